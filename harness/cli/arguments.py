@@ -18,6 +18,7 @@ _EXAMPLES = {
         "bisect train.py --from 2.0 --expect 'out of range' --with torchvision",
         "bisect timing.py --slower-than 3",
     ),
+    "why": ("why max_pool2d", "why bug.py --versions 2.0.1,2.1.0 --git ~/pytorch"),
     "matrix": ("matrix", "matrix max_pool2d grid_sample --from 1.2 --to 1.6", "matrix --from 2.14 --check"),
     "run": ("run max_pool2d --torch 1.4.0", "run bug.py --torch 2.5.1 --device cuda --sanitize"),
     "report": ("report", "report max_pool2d"),
@@ -85,18 +86,21 @@ def _command(commands: Any, name: str) -> argparse.ArgumentParser:
         allow_abbrev=False,  # or each new option would break a command that someone has saved
     )
     _own_options(parser, name)
-    _shared_options(parser, name)
+    _shared_options(parser, "bisect" if name == "why" else name)
     return parser
 
 
 def _own_options(parser: argparse.ArgumentParser, name: str) -> None:
     add = parser.add_argument
-    if name in ("bisect", "run", "minimize"):
+    if name in ("bisect", "why", "run", "minimize"):
         add("repro", metavar="REPRO", help=_REPRO)
     if name in ("matrix", "report"):
         add("repros", metavar="REPRO", nargs="*", help="default: all")
         add("--caption", metavar="TEXT", help="a line in the report that says how it was made")
-    if name == "bisect":
+    if name == "why":
+        add("--git", type=Path, metavar="CLONE", help="a clone with its history, in which to find the commit")
+        parser.set_defaults(explain=True)
+    if name in ("bisect", "why"):
         add("--all", action="store_true", help="run every release, to find every transition")
     if name == "matrix":
         add("--check", action="store_true", help="exit with 3 if a fixed bug has come back")

@@ -142,6 +142,7 @@ def doctor(arguments: Namespace, options: Options, progress: Lines) -> int:
 
 
 COMMANDS = {c.__name__.rstrip("_"): c for c in (bisect, matrix, run, report_, new, minimize, merge, cache, doctor)}
+COMMANDS["why"] = bisect  # with `Options.explain`
 
 
 def _load(

@@ -2,6 +2,7 @@
 
 SUMMARIES = {
     "bisect": "Find the releases that introduced and fixed a failure.",
+    "why": "Find the function, the operator and the commit behind each change.",
     "matrix": "Run repros on every release.",
     "run": "Run a repro on one release, and show its output.",
     "report": "Render what is stored.",

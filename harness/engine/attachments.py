@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from msgspec.structs import replace
 
 from harness.engine.observer import Observer
+from harness.engine.options import Options
 from harness.environments import Environments
 from harness.errors import SetupError
 from harness.knowledge.collect_env import COLLECT_ENV
+from harness.progress import Progress
 from harness.store import Store
 from harness.values.devices import CPU, GPU
 from harness.values.results import Row, Suspect, Transition
@@ -26,7 +28,7 @@ def attach(row: Row, evidence: Evidence, store: Store) -> Row:
         row,
         transitions=tuple(
             replace(transition, suspects=store.extra(tuple[Suspect, ...], *_suspects_key(evidence, transition)))
-            if transition.may_be_torchs
+            if transition.may_be_own
             else transition
             for transition in row.transitions
         ),
@@ -34,7 +36,14 @@ def attach(row: Row, evidence: Evidence, store: Store) -> Row:
     )
 
 
-def gather(rows: Sequence[tuple[Row, Evidence]], observer: Observer, environments: Environments, store: Store) -> None:
+def gather(
+    rows: Sequence[tuple[Row, Evidence]],
+    observer: Observer,
+    environments: Environments,
+    store: Store,
+    options: Options,
+    progress: Progress,
+) -> None:
     """Finds and saves what is missing. What can't be had now is left for the next run."""
     cancel = threading.Event()
     executor = observer.executor
@@ -49,7 +58,7 @@ def gather(rows: Sequence[tuple[Row, Evidence]], observer: Observer, environment
             for row, evidence in rows:
                 for transition in row.transitions:
                     key = _suspects_key(evidence, transition)
-                    if transition.may_be_torchs and store.extra(tuple[Suspect, ...], *key) is None:
+                    if transition.may_be_own and store.extra(tuple[Suspect, ...], *key) is None:
                         found = _suspects(evidence, transition, environments)
                         if found is not None:
                             store.save_extra(found, *key)

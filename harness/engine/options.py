@@ -41,6 +41,9 @@ class Options(Struct, frozen=True, kw_only=True):
     sanitize: bool = False
     scheduler: str | None = None
     cache_size: int | None = None
+    # Causes
+    explain: bool = False  # look for each transition's cause however long it takes
+    git: Path | None = None  # a clone in which to find the commits
 
     @property
     def out_dir(self) -> Path:

@@ -138,7 +138,7 @@ class Session:
         self._store.save_questions((), run)
         considered = Axis.of_builds([*self.columns.shown, *run])
         rows = [(row(search.evidence, considered), search.evidence) for search in searches]
-        attachments.gather(rows, self.observer, self._environments, self._store)
+        attachments.gather(rows, self.observer, self._environments, self._store, self.options, self._progress)
         shown = considered.only([*(build for build in self.columns.shown if build.source != "nightly"), *run])
         return Report(shown.builds, tuple(attachments.attach(*pair, self._store) for pair in rows))
 

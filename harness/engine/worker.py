@@ -180,6 +180,7 @@ class Worker:
             process=run.process,
             record=run.record,
             patches=run.environment.patches,
+            probe=run.probe,
             named_paths=workload.traits.absolute_paths | _absolute(*workload.args, *workload.env.values()),
         )
         try:

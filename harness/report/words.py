@@ -119,7 +119,7 @@ def ownership(edge: Transition) -> str:
 
 def suspicion(edge: Transition) -> str:
     """What the search for suspects shows, and no more."""
-    if edge.suspects is None or not edge.may_be_torchs:
+    if edge.suspects is None or not edge.may_be_own:
         return ""
     if not edge.suspects:
         return (
@@ -133,7 +133,7 @@ def suspicion(edge: Transition) -> str:
 
 def comparison(edge: Transition) -> str | None:
     """Upstream's page of the commits between the two builds, if both can be named and they differ."""
-    if not edge.may_be_torchs:
+    if not edge.may_be_own:
         return None
     before, after = _revision(edge.before), _revision(edge.after)
     return f"{_UPSTREAM}/compare/{before}...{after}" if before and after and before != after else None

@@ -16,6 +16,7 @@ from harness.values.observation import SCRIPT, Event, Frame, Outcome, Raised
 KEPT_BYTES = 64 * 1024  # of each stream: half from its start, half from its end
 _MOST_EVENTS = 50
 _MOST_LOG_BYTES = 4 * 1024 * 1024
+_MOST_PROBED_BYTES = 32 * 1024 * 1024
 # What faulthandler writes at a fatal signal.
 _DUMP = re.compile(
     r"Fatal Python error: (?:Segmentation fault|Aborted|Floating.point exception|Bus error|Illegal instruction)\n"
@@ -60,7 +61,17 @@ def read_outcome(ending: Outcome, folder: Path, script: Path, environment: Envir
         entered=tuple(sorted({module for call in calls for module in _INSTALLED.findall(call.file)})),
         stopped_at=_stopped_at(stderr, script) if ending.code < 0 else (),
         advancing=ending.limit == "time" and (ending.advancing or len(set(samples)) > 1),
+        probed=_files_in(folder / "probe" / "out"),
     )
+
+
+def _files_in(folder: Path) -> dict[str, bytes]:
+    """The smallest first, for as long as there is room."""
+    found, room = {}, _MOST_PROBED_BYTES
+    for size, path in sorted((path.stat().st_size, path) for path in folder.glob("*") if path.is_file()):
+        if (room := room - size) >= 0:
+            found[path.name] = path.read_bytes()
+    return found
 
 
 def files_opened(folder: Path) -> list[str]:

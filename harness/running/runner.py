@@ -26,7 +26,7 @@ from harness.running.outcomes import files_opened, read_ends, read_events, read_
 from harness.running.stamps import stamps
 from harness.values.builds import Environment
 from harness.values.observation import Outcome
-from harness.values.runs import Patch, Process, Record
+from harness.values.runs import Patch, Probe, Process, Record
 
 _INSIDE = Path(__file__).parent / "inside"
 _LEAST_FREE_BYTES = 2**20
@@ -45,6 +45,7 @@ class Job(Struct, frozen=True):
     process: Process = "quick"
     record: Record = "ending"
     patches: tuple[Patch, ...] = ()
+    probe: Probe | None = None
     named_paths: frozenset[str] = frozenset()  # absolute ones, which compiled code may read unseen
 
 
@@ -195,6 +196,7 @@ class Runner:
             "teardown": job.process == "whole",
             "record": job.record,
             "patches": job.patches,
+            "probe": str(_lay_out_probe(job.probe, folder / "probe")) if job.probe else None,
             "forked": forked,
         }
         (folder / "job.json").write_bytes(msgspec.json.encode(order))
@@ -230,6 +232,14 @@ class Runner:
             self._agent.wait(2)
         log, events = read_ends(self._root / "log"), read_events(self._root / "events")
         raise AgentError(Outcome(code=self._agent.returncode or 0, stderr=log, events=events))
+
+
+def _lay_out_probe(probe: Probe, folder: Path) -> Path:
+    (folder / "out").mkdir(parents=True)
+    for name, content in {**probe.files, "hook.py": probe.source.encode()}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder / "hook.py"
 
 
 def _private(folder: Path) -> dict[str, str]:

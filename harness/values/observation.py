@@ -63,6 +63,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     stopped_at: tuple[int, ...] = ()  # the script's lines on the stack at a crash or the time limit, outermost first
     advancing: bool = False  # a plain run was still getting on when its time ran out
     read: dict[str, str] = {}  # the user's files outside the scratch folder that it read, each with its size and time
+    probed: dict[str, bytes] = {}  # the files that the run's probe wrote, by name
 
 
 class EnvironmentInfo(Struct, frozen=True, omit_defaults=True):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from harness.values.builds import Build
 from harness.values.observation import EnvironmentInfo, Event, Outcome
 from harness.values.repro import DeviceName, Fidelity, Repro
+from harness.values.runs import EnvironmentSpec
 
 Verdict = Literal["pass", "fail", "flaky", "unsupported", "inconclusive", "error"]
 BAD: tuple[Verdict, ...] = ("fail", "flaky")
@@ -29,6 +30,7 @@ class Cell(Struct, frozen=True):
     findings: tuple[Event, ...] = ()
     command: str = ""  # repeats this cell
     release: str | None = None  # its column's, where the row varies something other than torch
+    environment: EnvironmentSpec | None = None  # its column's
 
     @property
     def version(self) -> str:
@@ -62,10 +64,12 @@ class Transition(Struct, frozen=True):
     owner: str | None = None  # "torch", "python" or a package's name. None: they could not be separated
     differs: dict[str, tuple[str, str]] = {}  # Python and the packages in use whose versions differ, before and after
     summary: str | None = None  # what happens, where "introduced" or "fixed" would be a guess or blame torch
+    subject: str = "torch"  # whose releases the row's columns are
 
     @property
-    def may_be_torchs(self) -> bool:
-        return self.owner in ("torch", None)
+    def may_be_own(self) -> bool:
+        """Whether the change may be the subject's, and is not known to be another package's."""
+        return self.owner in (self.subject, None)
 
 
 # regression: it worked, and fails on the newest release decided. fixed: it failed, and passes there.

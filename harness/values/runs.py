@@ -30,6 +30,22 @@ class Patch(Struct, frozen=True):
     source: str
 
 
+class Probe(Struct, frozen=True, dict=True):
+    """Code that watches or changes a run from inside. Such a run never counts towards a verdict.
+
+    `source` is a hook file, as a device has (devices/protocol.py). Its `on_start()` is called first, and a forked
+    run then calls only `before_script` and `after_script`. `files` are laid beside it, and what it writes in the
+    folder `out` there is `Outcome.probed`.
+    """
+
+    source: str
+    files: dict[str, bytes] = {}
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest((self.source, self.files))
+
+
 class EnvironmentSpec(Struct, frozen=True):
     """What to run in. By default a build decides its Python, and the date of its dependencies."""
 
@@ -103,6 +119,7 @@ class RunId(Struct, frozen=True, omit_defaults=True):
     process: Process = "quick"
     record: Record = "ending"
     repeat: int = 0  # which run of its kind this is; the seeds follow from it
+    probe: str = ""  # Probe.digest
 
     @property
     def key(self) -> str:
@@ -117,11 +134,13 @@ class Run(Struct, frozen=True):
     process: Process = "quick"
     record: Record = "ending"
     repeat: int = 0
+    probe: Probe | None = None
 
     @property
     def id(self) -> RunId:
         where = self.environment.identity, self.mode, self.machine
-        return RunId(self.workload.digest, *where, process=self.process, record=self.record, repeat=self.repeat)
+        probe = self.probe.digest if self.probe else ""
+        return RunId(self.workload.digest, *where, self.process, self.record, self.repeat, probe)
 
     @property
     def build(self) -> Build:

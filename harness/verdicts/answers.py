@@ -61,7 +61,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
 
 def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     """torch's own first, and then those of other packages."""
-    own = [edge for edge, found in edges if found.may_be_torchs]
+    own = [edge for edge, found in edges if found.may_be_own]
     of_output = [edge for edge in own if not edge[0].bad and not edge[1].bad]
     of_failure = [edge for edge in own if edge[0].bad or edge[1].bad]
     sentences = []

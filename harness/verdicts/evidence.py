@@ -38,7 +38,7 @@ class Evidence:
 
     def add(self, reading: Reading) -> None:
         run, info = reading.run, reading.observation.info
-        if run.machine != self.question.devices.machine(run.mode):
+        if run.probe or run.machine != self.question.devices.machine(run.mode):
             return
         if self.question.full and info and info.kind != "full":
             return

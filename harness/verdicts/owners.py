@@ -29,7 +29,7 @@ class Attribution(Struct, frozen=True):
     pending: list[Run] = []  # the runs of the next experiment, while there is no owner
 
     @property
-    def may_be_torchs(self) -> bool:
+    def may_be_own(self) -> bool:
         return self.owner in ("torch", None)
 
 

@@ -119,7 +119,7 @@ def _other_changes(history: History, anything: History, others: answers.Attribut
     has_bug = {cell.position for cell in history.releases if cell.bad}
 
     def words(before: Judged, after: Judged, found: owners.Attribution) -> str:
-        through = "" if found.may_be_torchs else f" (through {found.owner})"
+        through = "" if found.may_be_own else f" (through {found.owner})"
         if after.position in has_bug and before.bad:
             return f"it {story.behaviour(anything, before)} up to {story.name(before.column)}"
         return f"it {story.change(anything, before, after).partition('; ')[0]}{through}"
@@ -135,7 +135,7 @@ def _is_excused(history: History, edges: answers.Attributed) -> bool:
     if not edges:
         return False
     (before, after), found = edges[-1]
-    return after.bad and not before.bad and (not found.may_be_torchs or story.is_removal(history, after))
+    return after.bad and not before.bad and (not found.may_be_own or story.is_removal(history, after))
 
 
 def _cell(question: Question, judged: Judged, *, broken: bool) -> Cell:
@@ -159,6 +159,7 @@ def _cell(question: Question, judged: Judged, *, broken: bool) -> Cell:
         findings=tuple(event for event in judged.shown.outcome.events if event.event == "finding"),
         command=_command(question, "run", *where),
         release=judged.column.release,
+        environment=judged.column.environment,
     )
 
 

@@ -76,7 +76,7 @@ def change(history: History, before: Judged, after: Judged) -> str:
 def summary(history: History, edge: Edge, found: Attribution) -> str | None:
     """A heading for a change that "Introduced" or "Fixed" would misname."""
     after = edge[1]
-    if not found.may_be_torchs:
+    if not found.may_be_own:
         return f"Changed by {found.owner}"
     if is_removal(history, after):
         return "Removal"

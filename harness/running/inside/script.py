@@ -34,6 +34,11 @@ class Hooks:
         self.paths = paths
         self.loaded: Optional[List[Dict[str, Any]]] = None
 
+    def add(self, path: str) -> None:
+        self.paths = [*self.paths, path]
+        if self.loaded is not None:
+            self.loaded.append(self.load(path))
+
     def call(self, name: str, *arguments: Any) -> None:
         if self.loaded is None:
             self.loaded = [self.load(path) for path in self.paths]
@@ -181,6 +186,9 @@ def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
             notes.note_calls(os.path.join(folder, "calls"))
 
     namespace = become_main(path, job["args"])
+    if job["probe"]:
+        hooks.add(job["probe"])
+        hooks.call("on_start")
     for patch in job["patches"]:
         apply_patch(patch["module"], patch["source"])
     if seed is not None:
