@@ -162,6 +162,14 @@ def become_main(path: str, arguments: List[str]) -> Dict[str, Any]:
     return vars(main)
 
 
+def instrument(job: Dict[str, Any], hooks: Hooks) -> None:
+    if job["probe"]:
+        hooks.add(job["probe"])
+        hooks.call("on_start")
+    for patch in job["patches"]:
+        apply_patch(patch["module"], patch["source"])
+
+
 def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
     """Never returns."""
     path = os.path.join(folder, "work", job["name"])
@@ -186,11 +194,7 @@ def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
             notes.note_calls(os.path.join(folder, "calls"))
 
     namespace = become_main(path, job["args"])
-    if job["probe"]:
-        hooks.add(job["probe"])
-        hooks.call("on_start")
-    for patch in job["patches"]:
-        apply_patch(patch["module"], patch["source"])
+    instrument(job, hooks)
     if seed is not None:
         random.seed(seed)
     faulthandler.enable()
