@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from harness import catalog, paths, report
 from harness import repro as repros
-from harness.cli.terminal import Lines, details, say
+from harness.cli.details import details
+from harness.cli.terminal import Lines, say
 from harness.engine import stored
 from harness.engine.columns import Columns
 from harness.engine.options import Options

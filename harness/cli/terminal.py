@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, TextIO
 from harness.environments import format_size
 from harness.progress import Progress
 from harness.report.redact import terminal_safe
-from harness.values.results import Row
 
 if TYPE_CHECKING:
     import rich.progress
@@ -79,21 +78,3 @@ class Bars(Lines):
             if self._bars:
                 self._bars.stop()
             self._bars, self._tasks = None, {}
-
-
-def details(row: Row) -> list[str]:
-    """The evidence for a row's answer."""
-    lines = []
-    for transition in row.transitions:
-        before, after = transition.before, transition.after
-        heading = transition.summary or transition.kind
-        lines.append(f"{heading}: {before.build.id} ({before.verdict}) -> {after.build.id} ({after.verdict})")
-        shown = [before.signature if transition.kind == "fixed" else after.signature]
-        shown += [f"{f.kernel}: {f.detail or f.text}" for f in after.findings[:1] if transition.kind != "fixed"]
-        shown += [transition.remark, transition.diff]
-        if transition.undecided_between:
-            shown.append(f"not decided between them: {', '.join(transition.undecided_between)}")
-        lines += [f"    {line}" for text in shown if text for line in text.splitlines() if line]
-    if not row.transitions:
-        lines += list(dict.fromkeys(cell.signature for cell in row.cells if cell.signature))
-    return [*lines, *row.notes, *row.reported, *row.disagreements]
