@@ -9,6 +9,7 @@ from harness.devices.cuda import Cuda
 from harness.devices.protocol import Device
 from harness.engine.executors import RunOptions
 from harness.environments import Environments
+from harness.environments.thin.selection import can_be_gained
 from harness.errors import SetupError, UnfitError
 from harness.progress import Progress
 from harness.running.runner import AgentError, Job, Runner
@@ -53,6 +54,12 @@ def needed_kind(outcome: Outcome, environment: Environment) -> tuple[Kind, str] 
         return None
     fuller = KINDS[KINDS.index(environment.kind) + 1 :]
     return next((kind for kind in fuller if kind == event.kind), fuller[0]), event.text
+
+
+def needed_parts(outcome: Outcome, environment: Environment) -> set[str]:
+    """The parts of the wheel that a run wanted, and that its thin environment can gain."""
+    wanted = {event.text for event in outcome.events if event.event == "outgrown" and can_be_gained(event.text)}
+    return set() if environment.build.source == "conda-forge" else wanted - set(environment.parts)
 
 
 class WarmProcesses:

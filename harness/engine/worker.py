@@ -16,14 +16,14 @@ from harness.devices.cuda import Cuda, find_gpus, why_not
 from harness.devices.protocol import Device
 from harness.devices.simulated import Simulated
 from harness.engine.executors import Emit, RunOptions
-from harness.engine.warm import WarmProcess, WarmProcesses, needed_kind
+from harness.engine.warm import WarmProcess, WarmProcesses, needed_kind, needed_parts
 from harness.environments import Environments, UnresolvableError
 from harness.errors import SetupError, UnfitError
 from harness.knowledge.packages import asked_for
 from harness.progress import Progress
 from harness.running import sandbox
 from harness.running.runner import Job
-from harness.values.builds import Build, Kind
+from harness.values.builds import Build
 from harness.values.devices import CPU, GPU, KERNELS, LAUNCH, DeviceIds, DeviceMode
 from harness.values.observation import EnvironmentInfo, Observation, Outcome, Problem
 from harness.values.runs import Run
@@ -152,8 +152,7 @@ class Worker:
                 believed = []
                 for run, result in results:
                     warm.dirty |= isinstance(result, Problem) or not trusted
-                    if isinstance(result, Outcome) and (needs := _needs(warm, run, result)):
-                        self.environments.promote(warm.environment.build, *needs)
+                    if isinstance(result, Outcome) and self._grow(warm, run, result):
                         outgrown.append(run)
                     elif isinstance(result, Outcome) and (package := asked_for(result, warm.info)):
                         lacking[package].append(run)
@@ -167,6 +166,21 @@ class Worker:
         if outgrown:
             again.append((outgrown, ()))
         return again + [(runs, (package,)) for package, runs in lacking.items()]
+
+    def _grow(self, warm: WarmProcess, run: Run, outcome: Outcome) -> bool:
+        """Sees to it that the next environment has what this run missed, and says whether it missed anything.
+
+        A script that wants another device is not helped by gigabytes more of environment on this one.
+        """
+        if not run.workload.promotes or (warm.device.name == "cpu" and wants_cuda(outcome, run.workload.traits)):
+            return False
+        environment = warm.environment
+        needs = needed_kind(outcome, environment)
+        if needs and (parts := needed_parts(outcome, environment)):
+            self.environments.gain(environment.build, parts)
+        elif needs:
+            self.environments.promote(environment.build, *needs)
+        return needs is not None
 
     def _run_one(self, warm: WarmProcess, run: Run, cancel: threading.Event) -> Outcome | Problem | None:
         workload = run.workload
@@ -194,13 +208,6 @@ class Worker:
 
 def _absolute(*texts: str) -> frozenset[str]:
     return frozenset(part for text in texts for part in (text, text.partition("=")[2]) if part.startswith("/"))
-
-
-def _needs(warm: WarmProcess, run: Run, outcome: Outcome) -> tuple[Kind, str] | None:
-    """A script that wants another device is not helped by gigabytes more of environment on this one."""
-    if not run.workload.promotes or (warm.device.name == "cpu" and wants_cuda(outcome, run.workload.traits)):
-        return None
-    return needed_kind(outcome, warm.environment)
 
 
 class _NotSaved(Exception):

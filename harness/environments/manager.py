@@ -22,7 +22,7 @@ from harness.environments.plain import install_full
 from harness.environments.promotions import Promotions
 from harness.environments.reservations import Reservation, entry_key, reserving
 from harness.environments.sizes import parse_size
-from harness.environments.thin.install import install_thin
+from harness.environments.thin.install import Gain, install_thin
 from harness.environments.transfer import WrongBytesError
 from harness.environments.wheel import Wheel
 from harness.errors import SetupError, UsageError
@@ -103,6 +103,12 @@ class Environments:
             self._promotions.add(build, kind, reason)
             self._retire(build, KINDS[: KINDS.index(kind)])
 
+    def gain(self, build: Build, parts: Iterable[str]) -> None:
+        """From now on this build's thin environments have these parts of the wheel too."""
+        with _disk_errors():
+            for part in parts:
+                self._promotions.add_part(build, part)
+
     def promoted(self, build: Build) -> str | None:
         """Why this build was moved up, if it was."""
         promotion = self._promotions.of(build)
@@ -169,11 +175,7 @@ class Environments:
 
             base = describe(build)
         else:
-            kinds = self._kinds(build, kind)
-            cached = next(filter(None, (reservation.find(_key(build, kind)) for kind in kinds)), None)
-            entry, contents = cached or reservation.obtain(
-                _key(build, kinds[0]), partial(_install, build, kinds[0], index, reservation)
-            )
+            entry, contents = self._installed(build, kind, index, reservation)
             assert contents.environment
             base, needs = contents.environment, (entry.name, *contents.needs)
         if all(overlay.is_met(requirement, base) for requirement in wanted):
@@ -184,6 +186,20 @@ class Environments:
         )
         assert contents.environment
         return contents.environment
+
+    def _installed(
+        self, build: Build, least: Kind, index: Index, reservation: Reservation
+    ) -> tuple[CacheEntry, Contents]:
+        """An environment that lacks a part is built again with it, from its own files as far as they go."""
+        kinds, parts = self._kinds(build, least), self._promotions.parts(build)
+        cached = next(filter(None, (reservation.find(_key(build, kind)) for kind in kinds)), None)
+        kind, gain = kinds[0], Gain(parts)
+        if cached and (old := cached[1].environment):
+            if old.kind == "full" or build.source == "conda-forge" or set(parts) <= set(old.parts):
+                return cached
+            cached[0].retire()
+            kind, gain = old.kind, Gain(parts, old.site)
+        return reservation.obtain(_key(build, kind), partial(_install, build, kind, gain, index, reservation))
 
     def _index_for(self, build: Build) -> Index:
         """A build from PyTorch's own index has companions, such as its triton and torchvision, in its folder there."""
@@ -196,7 +212,9 @@ def _key(build: Build, kind: Kind) -> str:
     return entry_key(f"torch-{build.id}-{kind}", build.identity)
 
 
-def _install(build: Build, kind: Kind, index: Index, reservation: Reservation, entry: CacheEntry) -> Contents:
+def _install(
+    build: Build, kind: Kind, gain: Gain, index: Index, reservation: Reservation, entry: CacheEntry
+) -> Contents:
     if build.source == "conda-forge":
         from harness.environments import conda
 
@@ -205,7 +223,7 @@ def _install(build: Build, kind: Kind, index: Index, reservation: Reservation, e
         return Contents(build.id, environment.kind, environment)
     if kind == "full":
         return install_full(build, index, entry, reservation)
-    return install_thin(build, kind, index, entry, reservation)
+    return install_thin(build, kind, index, entry, reservation, gain)
 
 
 @contextlib.contextmanager

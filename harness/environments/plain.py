@@ -58,7 +58,9 @@ class BaseVenv:
         except NoSolutionError as error:
             raise SetupError(f"The index does not have what torch {self.build.id} depends on. {error}") from error
 
-    def contents(self, kind: Kind, pins: Sequence[Pin], shared: Sequence[CacheEntry] = ()) -> Contents:
+    def contents(
+        self, kind: Kind, pins: Sequence[Pin], shared: Sequence[CacheEntry] = (), parts: tuple[str, ...] = ()
+    ) -> Contents:
         libraries = (self.site / "torch" / "lib").glob("*.so*")
         # From 2.41, glibc refuses to load a library that asks for an executable stack.
         tunables = {"GLIBC_TUNABLES": "glibc.rtld.execstack=2"} if any(map(elf.wants_stack, libraries)) else {}
@@ -72,6 +74,7 @@ class BaseVenv:
             packages={pin.name: pin.version for pin in pins},
             variables=tunables,
             reads=(self.interpreter.prefix, *(entry.path for entry in shared)),
+            parts=parts,
         )
         needs = (*self.interpreter.needs, *(entry.name for entry in shared))
         return Contents(self.build.id, kind, environment, needs, (str(self.interpreter.executable),))

@@ -63,3 +63,4 @@ class Environment(Struct, frozen=True):
     packages: dict[str, str]  # all that is installed beside torch, by name
     variables: dict[str, str] = {}  # what a process in it needs in its environment
     reads: tuple[Path, ...] = ()  # folders outside `root` that it reads: its interpreter, extra packages
+    parts: tuple[str, ...] = ()  # what a thin one has gained of the wheel: "torch/include"

@@ -24,7 +24,7 @@ class Evidence:
     """Holds only what was observed on the question's own devices."""
 
     def __init__(self, question: Question, workload: Workload, readings: Iterable[Reading] = ()) -> None:
-        self.question, self.traits, self._workload = question, workload.traits, workload
+        self.question, self.traits, self.workload = question, workload.traits, workload
         self._readings: dict[tuple[str, DeviceMode, Process, Record], dict[int, Reading]] = defaultdict(dict)
         self._fails_at_exit = False
         self._disputed: set[tuple[str, DeviceMode]] = set()  # where plain runs contradict the others
@@ -34,7 +34,7 @@ class Evidence:
 
     @property
     def digest(self) -> str:
-        return self._workload.digest
+        return self.workload.digest
 
     def add(self, reading: Reading) -> None:
         run, info = reading.run, reading.observation.info
@@ -99,7 +99,7 @@ class Evidence:
         made = self._readings.get((environment.identity, mode, process, record), {})
         machine = self.question.devices.machine(mode) or ""
         return [
-            Run(self._workload, environment, mode, machine, process=process, record=record, repeat=repeat)
+            Run(self.workload, environment, mode, machine, process=process, record=record, repeat=repeat)
             for repeat in range(count)
             if repeat not in made
         ]

@@ -120,6 +120,7 @@ def wants_cuda(outcome: Outcome, traits: Traits) -> bool:
         any(event.event == "wanted" for event in outcome.events)
         or (trapped and traits.names_cuda_device)
         or bool(outcome.raised and messages.NO_CUDA.found_in(outcome.raised.message))
+        or (traits.catches and traits.names_cuda_device and messages.NO_CUDA.found_in(outcome.stdout))
         or traits.insists_on_gpu
     )
 

@@ -146,11 +146,34 @@ def test_a_missing_interpreter_is_an_error(own_world):
     assert "3.99" in cell["reason"]
 
 
-def test_a_run_that_wants_what_a_thin_environment_left_out_gets_a_fuller_one(own_world):
-    own_world.index.add_torch("2.0.0", TORCH, files={"torch/include/ATen/ATen.h": "header"})
-    script = "import os\nopen(os.path.dirname(torch.__file__) + '/include/ATen/ATen.h')"
-    assert verdicts(own_world.row("bisect", own_world.script(script))) == {"2.0.0": "pass"}
+def test_a_run_that_wants_the_headers_gets_them_alone(own_world):
+    files = {"torch/include/ATen/ATen.h": "header", "torch/bin/protoc": "", "torch/bulk.bin": os.urandom(4 << 20)}
+    own_world.index.add_torch("2.0.0", TORCH, files=files)
+    own_world.run("run", own_world.script("pass"), "--torch", "2.0.0")
+    fetched = own_world.index.bytes_sent
+    script = """
+        import os
+        here = os.path.dirname(torch.__file__)
+        assert not os.path.exists(here + '/bin/ptxas') and os.path.getsize(here + '/bulk.bin')
+        open(here + '/include/ATen/ATen.h')
+    """
+    [cell] = own_world.row("bisect", own_world.script(script))["cells"]
+    assert (cell["verdict"], cell["environment"]) == ("pass", "thin")
+    assert own_world.index.bytes_sent - fetched < 1 << 20
+
+
+def test_a_run_that_wants_a_package_for_gpus_gets_a_full_environment(own_world):
+    own_world.index.add("triton", "1")
+    own_world.index.add_torch("2.0.0", TORCH, requires=["triton"])
+    assert verdicts(own_world.row("bisect", own_world.script("import triton"))) == {"2.0.0": "pass"}
     assert " full " in own_world.run("cache", "list").stdout
+
+
+def test_torch_asking_for_cuda_and_doing_without_leaves_the_script_on_the_cpu(own_world):
+    asking = "def describe():\n    try:\n        cuda._lazy_init()\n    except RuntimeError:\n        return 'cpu'\n"
+    own_world.index.add_torch("2.0.0", TORCH + asking)
+    [cell] = own_world.row("bisect", own_world.script("assert torch.describe() != 'cuda'"))["cells"]
+    assert (cell["verdict"], cell["device"]) == ("pass", "cpu")
 
 
 def test_a_script_that_writes_into_its_environment_changes_no_other_cell(world):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
 from packaging.requirements import Requirement
 
 from harness import concurrency
@@ -25,12 +26,19 @@ LARGE = 32 << 20  # a member that gets a thread of its own, since one deflated s
 MOST_LARGE = 2
 
 
-def install_thin(build: Build, kind: Kind, index: Index, entry: CacheEntry, reservation: Reservation) -> Contents:
+class Gain(Struct, frozen=True):
+    parts: tuple[str, ...] = ()  # to keep, beyond what the kind has
+    donor: Path | None = None  # the site of an environment of this build and kind, whose files need not be fetched
+
+
+def install_thin(
+    build: Build, kind: Kind, index: Index, entry: CacheEntry, reservation: Reservation, gain: Gain
+) -> Contents:
     package = build.package
     reservation.step("reading the wheel")
     wheel = Wheel(package.filename, package.url, package.size, reservation.stop)
     requirements = wheel.requirements()
-    kept = [member for member in wheel.members if selection.is_kept(_place(member), kind)]
+    kept = [member for member in wheel.members if selection.is_kept(_place(member), kind, gain.parts)]
     reservation.reserve(entry, room_for(kept))
     site = entry.path / "lib" / f"python{package.python}" / "site-packages"
     for folder in {"torch/lib", *(os.path.dirname(_place(member)) for member in kept)}:
@@ -44,19 +52,27 @@ def install_thin(build: Build, kind: Kind, index: Index, entry: CacheEntry, rese
         prepared.append((base_venv, pins, packages.provide(pins, base_venv, reservation)))
 
     def unpack() -> None:
-        lanes = _lanes(kept)
+        lanes = _lanes([member for member in kept if not (gain.donor and _link(_place(member), gain.donor, site))])
         meter = Meter(reservation.step, sum(end - start for lane in lanes for start, end in spans_of(lane)))
         concurrency.together(
             [partial(_unpack, wheel, lane, site, kind, meter, reservation) for lane in lanes], reservation.stop
         )
         reservation.step("installing")
-        _install_stand_ins(wheel, requirements, kind, site, partial(reservation.reserve, entry))
+        _install_stand_ins(wheel, requirements, kept, site, partial(reservation.reserve, entry))
 
     concurrency.together([prepare, unpack], reservation.stop)
     base_venv, pins, shared = prepared[0]
     reservation.reserve(entry, 4 * BLOCK * len(shared))
     packages.link(shared, site)
-    return base_venv.contents(kind, pins, shared)
+    return base_venv.contents(kind, pins, shared, gain.parts)
+
+
+def _link(place: str, donor: Path, site: Path) -> bool:
+    try:
+        os.link(donor / place, site / place)
+    except OSError:  # it is one of the new files, or the file system has no hard links
+        return False
+    return True
 
 
 def _place(member: Member) -> str:
@@ -85,10 +101,14 @@ def _unpack(
 
 
 def _install_stand_ins(
-    wheel: Wheel, requirements: Sequence[Requirement], kind: Kind, site: Path, reserve: Callable[[int], None]
+    wheel: Wheel,
+    requirements: Sequence[Requirement],
+    members: Sequence[Member],
+    site: Path,
+    reserve: Callable[[int], None],
 ) -> None:
     places = [_place(member) for member in wheel.members]
-    kept = {place for place in places if selection.is_kept(place, kind)}
+    kept = set(map(_place, members))
     dropped = [place for place in places if place not in kept]
     parts = sorted({part for place in dropped if (part := selection.unused_part(place))})
     libraries = {

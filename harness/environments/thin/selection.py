@@ -1,6 +1,7 @@
 """What a thin environment leaves out, and the least kind of environment that has it. Pure."""
 
 import re
+from collections.abc import Sequence
 
 from packaging.utils import canonicalize_name
 
@@ -15,18 +16,18 @@ _TORCH_GPU_LIBRARY = re.compile(r"lib(torch_cuda\w*|torch_nvshmem|caffe2_gpu)\.s
 _CAFFE2_LIBRARY = re.compile(r"libcaffe2_(\w+_ops_gpu|module_test\w*)\.so")
 
 # Folders for building against torch, for testing its C++, and for Caffe2.
-_UNUSED_FOLDER = re.compile(r"(torch/(lib/)?include|torch/(share|test|bin)|caffe2)(?=/)")
+_UNUSED_FOLDER = re.compile(r"(torch/(lib/)?include|torch/(share|test)|caffe2)(?=/)")
 _USED_ALL_THE_SAME = re.compile(r"torch/bin/torch_shm_manager|.*/TH(CU)?NN/generic/[^/]*\.h")
 _GPU_REQUIREMENT = re.compile(r"(?:pytorch-)?(nvidia|cuda|triton)(?:-.*)?")
 
 
 def unused_part(member: str) -> str | None:
-    """The folder or static library, left out of both thin kinds, to which a member belongs."""
+    """The folder, program or static library, left out of both thin kinds, to which a member belongs."""
     if _USED_ALL_THE_SAME.fullmatch(member):
         return None
     if folder := _UNUSED_FOLDER.match(member):
         return folder[0]
-    return member if member.endswith(".a") else None
+    return member if member.endswith(".a") or member.startswith("torch/bin/") else None
 
 
 def least_kind(member: str) -> Kind:
@@ -38,8 +39,14 @@ def least_kind(member: str) -> Kind:
     return "thin-cuda" if _TORCH_GPU_LIBRARY.fullmatch(name) else "thin"
 
 
-def is_kept(member: str, kind: Kind) -> bool:
-    return KINDS.index(least_kind(member)) <= KINDS.index(kind)
+def can_be_gained(omission: str) -> bool:
+    """Whether it is a part of the wheel that works without NVIDIA's libraries, such as the headers."""
+    return omission.startswith("torch/")
+
+
+def is_kept(member: str, kind: Kind, parts: Sequence[str] = ()) -> bool:
+    gained = any(f"{member}/".startswith(f"{part}/") for part in parts)
+    return gained or KINDS.index(least_kind(member)) <= KINDS.index(kind)
 
 
 def gpu_module(requirement: str) -> str | None:
