@@ -121,7 +121,9 @@ class WarmProcesses:
         """A failed smoke test moves the build up to a fuller environment, until there is none."""
         while True:
             with contextlib.ExitStack() as held:
-                lease = self._environments.lease(build, self.kind(device), dependencies=dependencies, cancel=cancel)
+                lease = self._environments.lease(
+                    build, self.kind(device), ptx=device.level == "kernels", dependencies=dependencies, cancel=cancel
+                )
                 environment = held.enter_context(lease)
                 self._progress.step(build.id, "importing torch")
                 runner = held.enter_context(

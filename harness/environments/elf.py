@@ -16,7 +16,7 @@ DYNAMIC = struct.Struct("<qQ")
 _VERSION_FILE = struct.Struct("<HHIII")
 _VERSION = struct.Struct("<IHHII")
 
-PT_GNU_STACK = 0x6474E551
+PT_GNU_EH_FRAME, PT_GNU_STACK = 0x6474E550, 0x6474E551
 DT_NEEDED = 1
 STB_GLOBAL, STT_OBJECT, STT_FUNC = 1, 1, 2
 SHF_ALLOC = 2
@@ -58,7 +58,7 @@ class Elf:
         header = self.unpack(HEADER, 0)
         if not header[0].startswith(MAGIC):
             raise MalformedError("not a 64-bit little-endian ELF file")
-        self._segments_at, self._sections_at = header[5:7]
+        self._segments_at, self.sections_at = header[5:7]
         self._segment_count, _, self._section_count, self._names_index = header[10:]
 
     def require(self, offset: int, size: int) -> None:
@@ -73,11 +73,14 @@ class Elf:
         return layout.unpack(self.read(offset, layout.size))
 
     def wants_stack(self) -> bool:
-        segments = self._table(SEGMENT, self._segments_at, self._segment_count * SEGMENT.size)
-        return any(kind == PT_GNU_STACK and flags & 1 for kind, flags, *_ in segments)
+        return any(kind == PT_GNU_STACK and flags & 1 for kind, flags, *_ in self._segments())
+
+    def unwind_table_at(self) -> int:
+        """The offset of `.eh_frame_hdr`, from the table of segments, or 0."""
+        return next((offset for kind, _, offset, *_ in self._segments() if kind == PT_GNU_EH_FRAME), 0)
 
     def sections(self) -> list[Section]:
-        rows = list(self._table(SECTION, self._sections_at, self._section_count * SECTION.size))
+        rows = list(self._table(SECTION, self.sections_at, self._section_count * SECTION.size))
         if self._names_index >= len(rows):
             return []
         names = self.read(*rows[self._names_index][4:6])
@@ -103,6 +106,9 @@ class Elf:
                 library, version = versions.get(number, (None, None))
                 imports.append(Import(_text(strings, name), info & 15 == STT_OBJECT, version, library))
         return Linkage(needed, frozenset(versions.values()), tuple(imports), frozenset(exports))
+
+    def _segments(self) -> Iterator[tuple[Any, ...]]:
+        return self._table(SEGMENT, self._segments_at, self._segment_count * SEGMENT.size)
 
     def _versions(self, section: Section, strings: bytes) -> Iterator[tuple[int, tuple[str, str]]]:
         file_at = section.offset

@@ -60,13 +60,20 @@ class Environments:
 
     @contextlib.contextmanager
     def lease(
-        self, build: Build, kind: Kind, *, dependencies: Sequence[str] = (), cancel: threading.Event | None = None
+        self,
+        build: Build,
+        kind: Kind,
+        *,
+        ptx: bool = False,
+        dependencies: Sequence[str] = (),
+        cancel: threading.Event | None = None,
     ) -> Iterator[Environment]:
         """An environment of at least that kind, which is not evicted before the block ends.
 
+        Only with `ptx` is it sure to have the PTX that the build has, for which all its GPU code is fetched.
         Raises SetupError; UnresolvableError or UsageError over the dependencies; CancelledError on `cancel`.
         """
-        fill = partial(self._provide, build, kind, overlay.checked(dependencies))
+        fill = partial(self._provide, build, kind, ptx, overlay.checked(dependencies))
         with contextlib.ExitStack() as stack:
             with _disk_errors():
                 if not self._swept:
@@ -166,7 +173,7 @@ class Environments:
         self._cache.sweep()
 
     def _provide(
-        self, build: Build, kind: Kind, wanted: Sequence[Requirement], reservation: Reservation
+        self, build: Build, kind: Kind, ptx: bool, wanted: Sequence[Requirement], reservation: Reservation
     ) -> Environment:
         index = self._index_for(build)
         needs: tuple[str, ...] = ()
@@ -175,7 +182,7 @@ class Environments:
 
             base = describe(build)
         else:
-            entry, contents = self._installed(build, kind, index, reservation)
+            entry, contents = self._installed(build, kind, ptx, index, reservation)
             assert contents.environment
             base, needs = contents.environment, (entry.name, *contents.needs)
         if all(overlay.is_met(requirement, base) for requirement in wanted):
@@ -188,24 +195,31 @@ class Environments:
         return contents.environment
 
     def _installed(
-        self, build: Build, least: Kind, index: Index, reservation: Reservation
+        self, build: Build, least: Kind, ptx: bool, index: Index, reservation: Reservation
     ) -> tuple[CacheEntry, Contents]:
-        """An environment that lacks a part is built again with it, from its own files as far as they go."""
-        kinds, parts = self._kinds(build, least), self._promotions.parts(build)
-        cached = next(filter(None, (reservation.find(_key(build, kind)) for kind in kinds)), None)
-        kind, gain = kinds[0], Gain(parts)
-        if cached and (old := cached[1].environment):
-            if old.kind == "full" or build.source == "conda-forge" or set(parts) <= set(old.parts):
-                return cached
-            cached[0].retire()
-            kind, gain = old.kind, Gain(parts, old.site)
-        return reservation.obtain(_key(build, kind), partial(_install, build, kind, gain, index, reservation))
+        """An environment that lacks a part or its PTX is built again, from its own files as far as they go."""
+        kinds, gain = self._kinds(build, least), Gain(self._promotions.parts(build), ptx)
+        kind = kinds[0]
+        found = next(filter(None, (reservation.find(_key(build, kind)) for kind in kinds)), None)
+        while True:  # what is obtained may be somebody else's, who wanted less
+            if found and (old := found[1].environment):
+                if _has_all(old, gain):
+                    return found
+                found[0].retire()
+                kind, gain = old.kind, Gain(gain.parts, ptx or not old.without_ptx, old)
+            found = reservation.obtain(_key(build, kind), partial(_install, build, kind, gain, index, reservation))
 
     def _index_for(self, build: Build) -> Index:
         """A build from PyTorch's own index has companions, such as its triton and torchvision, in its folder there."""
         if build.source not in ("pytorch", "nightly"):
             return self._index
         return msgspec.structs.replace(self._index, extra=build.package.url.rpartition("/")[0])
+
+
+def _has_all(environment: Environment, gain: Gain) -> bool:
+    if environment.kind == "full" or environment.build.source == "conda-forge":
+        return True
+    return set(gain.parts) <= set(environment.parts) and not (gain.ptx and environment.without_ptx)
 
 
 def _key(build: Build, kind: Kind) -> str:

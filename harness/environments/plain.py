@@ -59,7 +59,13 @@ class BaseVenv:
             raise SetupError(f"The index does not have what torch {self.build.id} depends on. {error}") from error
 
     def contents(
-        self, kind: Kind, pins: Sequence[Pin], shared: Sequence[CacheEntry] = (), parts: tuple[str, ...] = ()
+        self,
+        kind: Kind,
+        pins: Sequence[Pin],
+        shared: Sequence[CacheEntry] = (),
+        parts: tuple[str, ...] = (),
+        *,
+        without_ptx: bool = False,
     ) -> Contents:
         libraries = (self.site / "torch" / "lib").glob("*.so*")
         # From 2.41, glibc refuses to load a library that asks for an executable stack.
@@ -75,6 +81,7 @@ class BaseVenv:
             variables=tunables,
             reads=(self.interpreter.prefix, *(entry.path for entry in shared)),
             parts=parts,
+            without_ptx=without_ptx,
         )
         needs = (*self.interpreter.needs, *(entry.name for entry in shared))
         return Contents(self.build.id, kind, environment, needs, (str(self.interpreter.executable),))

@@ -24,7 +24,7 @@ class WrongBytesError(SetupError):
 
 
 class Meter:
-    """Adds up the bytes that several threads fetch."""
+    """Adds up the bytes that several threads fetch. The total may be an estimate."""
 
     def __init__(self, report: Callable[[str, int, int], None], total: int) -> None:
         self._report = report
@@ -36,7 +36,13 @@ class Meter:
     def add(self, size: int) -> None:
         with self._lock:
             self._done += size
-            self._report("fetching", self._done, self._total)
+            self._report("fetching", self._done, max(self._done, self._total))
+
+    def expect(self, size: int) -> None:
+        """So many more bytes will be fetched than was thought."""
+        with self._lock:
+            self._total += size
+        self.add(0)
 
 
 def length(url: str, known: int | None, stop: threading.Event) -> int:

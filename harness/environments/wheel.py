@@ -7,12 +7,13 @@ import re
 import struct
 import threading
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from packaging.requirements import InvalidRequirement, Requirement
 
-from harness.environments import transfer
+from harness.concurrency import raise_if_set
+from harness.environments import deflate, transfer
 from harness.environments.entries import bytecode_room
 from harness.environments.sizes import BLOCK, whole_blocks
 from harness.environments.transfer import Meter, Span, WrongBytesError
@@ -34,6 +35,10 @@ class Member(Struct, frozen=True):
     crc: int
     method: int
     executable: bool
+
+    @property
+    def is_deflated(self) -> bool:
+        return self.method == zipfile.ZIP_DEFLATED
 
 
 class Wheel:
@@ -65,35 +70,51 @@ class Wheel:
 
     def stream(self, members: Sequence[Member], meter: Meter | None = None) -> Iterator[tuple[Member, Iterator[bytes]]]:
         """Each member with its bytes, which must be read to their end. `members` are in the wheel's order."""
-        spans = spans_of(members)
-        source = _Source(transfer.fetch(self._url, spans, self._stop), spans, meter)
+        source = self._source(spans_of(members), meter)
         for member in members:
             yield member, self._checked(member, source)
+
+    def packed_bytes(self, member: Member, meter: Meter) -> Callable[[int, int], Iterator[memoryview]]:
+        """The means to fetch parts of a member as it is stored, from one offset in it to another. No CRC is checked."""
+        header = [(member.span[0], min(member.span[1], member.span[0] + _LOCAL_HEADER.size + 4 * len(member.name)))]
+        data_at = self._data_at(member, self._source(header, meter))
+
+        def fetch(start: int, end: int) -> Iterator[memoryview]:
+            spans = [(data_at + start, data_at + end)]
+            for block in self._source(spans, meter).blocks(data_at + start, end - start):
+                raise_if_set(self._stop)
+                yield block
+
+        return fetch
+
+    def _source(self, spans: Sequence[Span], meter: Meter | None) -> "_Source":
+        return _Source(transfer.fetch(self._url, spans, self._stop), spans, meter)
+
+    def _data_at(self, member: Member, source: "_Source") -> int:
+        start, end = member.span
+        signature, flags, name_length, extra_length = _LOCAL_HEADER.unpack(source.read(start, _LOCAL_HEADER.size))
+        name = member.name.encode("utf-8" if flags & _UTF8_NAME else "cp437", "replace")
+        name_at = start + _LOCAL_HEADER.size
+        data_at: int = name_at + name_length + extra_length
+        if signature != b"PK\3\4" or data_at + member.packed > end:
+            raise self._damaged(f"the header of {member.name} is wrong")
+        if name_length != len(name) or source.read(name_at, name_length) != name:
+            raise self._damaged(f"{member.name} has another name in its header")
+        return data_at
 
     def _checked(self, member: Member, source: "_Source") -> Iterator[bytes]:
         from isal import isal_zlib
 
-        start, end = member.span
-        signature, flags, name_length, extra_length = _LOCAL_HEADER.unpack(source.read(start, _LOCAL_HEADER.size))
-        name_at = start + _LOCAL_HEADER.size
-        data_at = name_at + name_length + extra_length
-        if signature != b"PK\3\4" or data_at + member.packed > end:
-            raise self._damaged(f"the header of {member.name} is wrong")
-        if (
-            source.read(name_at, name_length).decode("utf-8" if flags & _UTF8_NAME else "cp437", "replace")
-            != member.name
-        ):
-            raise self._damaged(f"{member.name} has another name in its header")
-        packed = source.blocks(data_at, member.packed)
+        packed = source.blocks(self._data_at(member, source), member.packed)
         size = crc = 0
         try:
-            for block in _inflated(packed) if member.method == zipfile.ZIP_DEFLATED else map(bytes, packed):
+            for block in deflate.inflate(packed) if member.is_deflated else map(bytes, packed):
                 size += len(block)
                 if size > member.size:
                     break
                 crc = isal_zlib.crc32(block, crc)
                 yield block
-        except (isal_zlib.error, EOFError) as error:  # type: ignore[misc]
+        except deflate.DeflateError as error:
             raise self._damaged(f"{member.name} can't be inflated") from error
         if (size, crc) != (member.size, member.crc):
             raise self._damaged(f"{member.name} fails its CRC check")
@@ -136,16 +157,6 @@ def spans_of(members: Sequence[Member]) -> list[Span]:
             start = spans.pop()[0]
         spans.append((start, end))
     return spans
-
-
-def _inflated(packed: Iterable[memoryview]) -> Iterator[bytes]:
-    from isal import igzip_lib
-
-    inflater = igzip_lib.IgzipDecompressor(flag=igzip_lib.DECOMP_DEFLATE)
-    for block in packed:
-        yield inflater.decompress(block, 4 * STEP)
-        while not inflater.needs_input and not inflater.eof:
-            yield inflater.decompress(b"", 4 * STEP)
 
 
 class _Source:

@@ -64,3 +64,4 @@ class Environment(Struct, frozen=True):
     variables: dict[str, str] = {}  # what a process in it needs in its environment
     reads: tuple[Path, ...] = ()  # folders outside `root` that it reads: its interpreter, extra packages
     parts: tuple[str, ...] = ()  # what a thin one has gained of the wheel: "torch/include"
+    without_ptx: bool = False  # its GPU libraries have holes for all their kernels, so none can be run

@@ -143,7 +143,7 @@ def test_a_full_disk_is_a_setup_error(environments, root, build, monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(install, "_unpack", full)
+        patch.setattr(install.Unpacking, "run", full)
         with pytest.raises(SetupError, match="disk is full"), environments.lease(build, "thin"):
             pass
     assert not list(root.glob("environments/torch-*"))

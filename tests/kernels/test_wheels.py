@@ -37,7 +37,8 @@ def on(*builds):
 @contextlib.contextmanager
 def leased(environments, name, kind):
     selection = catalog.Selection(sources=("conda-forge",) if "/" in name else ("pypi",))
-    with environments.lease(catalog.find(catalog.load(selection, Progress()).builds, name), kind) as environment:
+    build = catalog.find(catalog.load(selection, Progress()).builds, name)
+    with environments.lease(build, kind, ptx=True) as environment:
         yield environment
 
 

@@ -19,9 +19,11 @@ _ENTRY = struct.Struct("<HHIQ")  # kind, version, size of this header, size of t
 _PTX = 1
 
 
-def punch(path: Path, kind: Kind) -> None:
+def punch(path: Path, kind: Kind, *, has_gpu_code: bool = True) -> None:
+    """Without `has_gpu_code`, that code was never written, and its headers are not there to be read."""
     with contextlib.suppress(elf.MalformedError), elf.opened(path) as library:
-        spans = [(start + -start % mmap.PAGESIZE, end - end % mmap.PAGESIZE) for start, end in unread(library, kind)]
+        spans = list(unread(library, kind, has_gpu_code=has_gpu_code))
+        spans = [(start + -start % mmap.PAGESIZE, end - end % mmap.PAGESIZE) for start, end in spans]
         spans = [(start, end) for start, end in spans if end - start >= SMALLEST]
         # A file system that has no holes refuses, and the file stays whole.
         with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped, contextlib.suppress(OSError, ValueError):
@@ -29,13 +31,13 @@ def punch(path: Path, kind: Kind) -> None:
                 mapped.madvise(mmap.MADV_REMOVE, start, end - start)
 
 
-def unread(library: elf.Elf, kind: Kind) -> Iterator[Span]:
+def unread(library: elf.Elf, kind: Kind, *, has_gpu_code: bool = True) -> Iterator[Span]:
     """Debug information and machine code for GPUs; and in plain thin, the symbol table and the PTX too."""
     for section in library.sections():
         if section.type == elf.SHT_NOBITS:  # it has a size, but the bytes at its offset are another section's
             continue
         library.require(section.offset, section.size)
-        if section.name in _FATBIN_SECTIONS:
+        if section.name in _FATBIN_SECTIONS and has_gpu_code:
             yield from _device_code(library, section, keep_ptx=kind != "thin")
         elif not section.flags & elf.SHF_ALLOC and (
             section.name.startswith(".debug") or (kind == "thin" and section.name in (".symtab", ".strtab"))

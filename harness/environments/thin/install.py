@@ -1,7 +1,6 @@
 """Builds a thin environment: the wheel's members arrive while its dependencies are installed."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,25 +9,23 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 
 from harness import concurrency
-from harness.concurrency import raise_if_set
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.installer import Index, Pin
 from harness.environments.plain import BaseVenv
 from harness.environments.reservations import Reservation
 from harness.environments.sizes import BLOCK
-from harness.environments.thin import holes, packages, selection
+from harness.environments.thin import packages, selection, skipping
 from harness.environments.thin.finishing import install_stand_ins
+from harness.environments.thin.unpacking import Unpacking, place_of
 from harness.environments.transfer import Meter
-from harness.environments.wheel import Member, Wheel, room_for, spans_of
-from harness.values.builds import Build, Kind
-
-LARGE = 32 << 20  # a member that gets a thread of its own, since one deflated stream can't be split
-MOST_LARGE = 2
+from harness.environments.wheel import Member, Wheel, room_for
+from harness.values.builds import Build, Environment, Kind
 
 
 class Gain(Struct, frozen=True):
     parts: tuple[str, ...] = ()  # to keep, beyond what the kind has
-    donor: Path | None = None  # the site of an environment of this build and kind, whose files need not be fetched
+    ptx: bool = False  # to fetch the GPU code, for the PTX in it
+    donor: Environment | None = None  # one of this build and kind, whose files need not be fetched
 
 
 def install_thin(
@@ -38,10 +35,10 @@ def install_thin(
     reservation.step("reading the wheel")
     wheel = Wheel(package.filename, package.url, package.size, reservation.stop)
     requirements = wheel.requirements()
-    kept = [member for member in wheel.members if selection.is_kept(_place(member), kind, gain.parts)]
+    kept = [member for member in wheel.members if selection.is_kept(place_of(member), kind, gain.parts)]
     reservation.reserve(entry, room_for(kept))
     site = entry.path / "lib" / f"python{package.python}" / "site-packages"
-    for folder in {"torch/lib", *(os.path.dirname(_place(member)) for member in kept)}:
+    for folder in {"torch/lib", *(os.path.dirname(place_of(member)) for member in kept)}:
         (site / folder).mkdir(parents=True, exist_ok=True)
 
     prepared: list[tuple[BaseVenv, list[Pin], list[CacheEntry]]] = []
@@ -51,12 +48,11 @@ def install_thin(
         pins = base_venv.resolve([wanted for wanted in requirements if not selection.gpu_module(wanted.name)])
         prepared.append((base_venv, pins, packages.provide(pins, base_venv, reservation)))
 
+    missing = [member for member in kept if not _link(member, gain, site)]
+    unpacking = Unpacking(wheel, missing, kind, ptx=gain.ptx)
+
     def unpack() -> None:
-        lanes = _lanes([member for member in kept if not (gain.donor and _link(_place(member), gain.donor, site))])
-        meter = Meter(reservation.step, sum(end - start for lane in lanes for start, end in spans_of(lane)))
-        concurrency.together(
-            [partial(_unpack, wheel, lane, site, kind, meter, reservation) for lane in lanes], reservation.stop
-        )
+        unpacking.run(site, entry.scratch, Meter(reservation.step, unpacking.download), reservation.stop)
         reservation.step("installing")
         _install_stand_ins(wheel, requirements, kept, site, partial(reservation.reserve, entry))
 
@@ -64,40 +60,18 @@ def install_thin(
     base_venv, pins, shared = prepared[0]
     reservation.reserve(entry, 4 * BLOCK * len(shared))
     packages.link(shared, site)
-    return base_venv.contents(kind, pins, shared, gain.parts)
+    without_ptx = not gain.ptx and any(map(skipping.is_worth_trying, kept))
+    return base_venv.contents(kind, pins, shared, gain.parts, without_ptx=without_ptx)
 
 
-def _link(place: str, donor: Path, site: Path) -> bool:
+def _link(member: Member, gain: Gain, site: Path) -> bool:
+    if gain.donor is None or (gain.ptx and gain.donor.without_ptx and skipping.is_worth_trying(member)):
+        return False
     try:
-        os.link(donor / place, site / place)
+        os.link(gain.donor.site / place_of(member), site / place_of(member))
     except OSError:  # it is one of the new files, or the file system has no hard links
         return False
     return True
-
-
-def _place(member: Member) -> str:
-    """Where a member goes, relative to site-packages."""
-    return re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", member.name)
-
-
-def _lanes(members: Sequence[Member]) -> list[list[Member]]:
-    largest = sorted(members, key=lambda member: -member.packed)[:MOST_LARGE]
-    large = [member for member in largest if member.packed >= LARGE]
-    return [*([member] for member in large), [member for member in members if member not in large]]
-
-
-def _unpack(
-    wheel: Wheel, members: Sequence[Member], site: Path, kind: Kind, meter: Meter, reservation: Reservation
-) -> None:
-    for member, blocks in wheel.stream(members, meter):
-        path = f"{site}/{_place(member)}"
-        mode = 0o777 if member.executable or "/bin/" in member.name else 0o666
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-            for block in blocks:
-                raise_if_set(reservation.stop)
-                file.write(block)
-        if member.size >= holes.SMALLEST and selection.is_library(path):
-            holes.punch(Path(path), kind)
 
 
 def _install_stand_ins(
@@ -107,8 +81,8 @@ def _install_stand_ins(
     site: Path,
     reserve: Callable[[int], None],
 ) -> None:
-    places = [_place(member) for member in wheel.members]
-    kept = set(map(_place, members))
+    places = [place_of(member) for member in wheel.members]
+    kept = set(map(place_of, members))
     dropped = [place for place in places if place not in kept]
     parts = sorted({part for place in dropped if (part := selection.unused_part(place))})
     libraries = {
