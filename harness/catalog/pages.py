@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
 
 
-def remote_files(url: str, what: str, attempts: int | None) -> list[File]:
+def remote_files(url: str, what: str, attempts: int | None, project: str = "torch") -> list[File]:
     """What a page in either form of the simple API lists, without the yanked files. `what` names it in errors."""
     from pypi_simple import ACCEPT_JSON_PREFERRED, ProjectPage, UnsupportedRepoVersionError
 
@@ -26,13 +26,13 @@ def remote_files(url: str, what: str, attempts: int | None) -> list[File]:
     except net.NetworkError as error:
         raise SetupError(f"Could not reach {what} ({str(error).rstrip('.')}).") from error
     if not response.is_success:
-        raise SetupError(f"Could not list torch on {what}: HTTP {response.status_code}.")
+        raise SetupError(f"Could not list {project} on {what}: HTTP {response.status_code}.")
     base = str(response.url)
     try:
         if "json" in response.headers.get("Content-Type", ""):
             page = ProjectPage.from_json_data(response.json(), base)
         else:
-            page = ProjectPage.from_html("torch", response.text, base)
+            page = ProjectPage.from_html(project, response.text, base)
         return [file for file in _files(page.packages) if file.url.startswith(("http://", "https://"))]
     except (ValueError, UnsupportedRepoVersionError) as error:
         raise SetupError(f"The page of {what} is not in a form of the simple API that is understood here.") from error

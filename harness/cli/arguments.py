@@ -17,6 +17,9 @@ _EXAMPLES = {
         "bisect issue.md --bad 2.1.0",
         "bisect train.py --from 2.0 --expect 'out of range' --with torchvision",
         "bisect timing.py --slower-than 3",
+        "bisect my_project --from 2.4",
+        "bisect my_project --command 'python train.py --steps 5'",
+        "bisect bug.py --package numpy --torch 2.3.0",
     ),
     "why": ("why max_pool2d", "why bug.py --versions 2.0.1,2.1.0 --git ~/pytorch"),
     "matrix": ("matrix", "matrix max_pool2d grid_sample --from 1.2 --to 1.6", "matrix --from 2.14 --check"),
@@ -28,7 +31,10 @@ _EXAMPLES = {
     "cache": ("cache list", "cache clear 1.4.0"),
     "doctor": ("doctor",),
 }
-_REPRO = "a name in repros/, a file (.py, .md, .ipynb, a transcript), - for standard input, or a GitHub issue's URL"
+_REPRO = (
+    "a name in repros/, a file (.py, .md, .ipynb, a transcript), - for standard input, a GitHub issue's URL, "
+    "a project's folder, or a test's node id"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,6 +58,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
             top.error(f"there is no command {ours[0]!r}.{_suggestion(ours[0], list(parsers))}")
         top.parse_args(ours or ["--help"])
     parser = parsers[ours[0]]
+    ours = [word for word, after in zip(ours, [*ours[1:], ""], strict=True) if (word, after) != ("--with", "-r")]
     arguments, unknown = parser.parse_known_intermixed_args(ours[1:])
     if unknown:
         known = [word.strip("[]") for word in parser.format_usage().split() if word.lstrip("[").startswith("--")]
@@ -63,6 +70,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def options_from(arguments: argparse.Namespace) -> Options:
     given = {name: value for name, value in vars(arguments).items() if name in Options.__struct_fields__}
+    given["command"] = getattr(arguments, "project_command", None)
     given["env"] = dict(given.get("env", ()))
     given.update({name: tuple(value) for name, value in given.items() if isinstance(value, list)})
     return Options(**given)
@@ -104,8 +112,14 @@ def _own_options(parser: argparse.ArgumentParser, name: str) -> None:
         add("--all", action="store_true", help="run every release, to find every transition")
     if name == "matrix":
         add("--check", action="store_true", help="exit with 3 if a fixed bug has come back")
+    if name in ("bisect", "why", "matrix"):
+        add("--package", metavar="NAME", help="compare this package's releases (or python's), with torch held still")
+        add("--torch", metavar="V", help="the release to hold still, for --package")
+    if name == "report":
+        add("--package", metavar="NAME", help="whose releases to show (default: those last asked about)")
     if name == "run":
         add("--torch", required=True, metavar="V", help="a release, or a build's id")
+        add("--keep", type=Path, metavar="DIR", help="put here the files that the script writes in its folder")
         add("--variant", metavar="NAME", help="one of the header's variants")
     if name == "new":
         add("name", metavar="NAME", help="it is written to repros/NAME.py")
@@ -157,12 +171,17 @@ def _failure_options(parser: argparse.ArgumentParser, *, hints: bool, timing: bo
         add("--good", metavar="V", help="a release that works; for a script that only prints, other output fails")
     if timing:
         add("--slower-than", type=_above(1), metavar="RATIO", help="hunt a slowdown of more than this")
-        add("--measure", choices=("time", "printed"), help="the script's time, or the last number that it prints")
+        add("--larger-than", type=_above(1), metavar="RATIO", help="hunt a rise in peak memory of more than this")
+        add("--measure", choices=("time", "printed"), help="what we measure, or the last number that it prints")
 
 
 def _script_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the script").add_argument
-    add("--with", dest="packages", action="append", default=[], metavar="PACKAGE", help="install this beside torch")
+    packages: dict[str, Any] = {"dest": "packages", "action": "append", "default": []}
+    add("--with", metavar="PACKAGE", help="install this beside torch: a requirement, a path, or -r FILE", **packages)
+    add("-r", type="-r {}".format, metavar="FILE", help="install all that a requirements file lists", **packages)
+    add("--command", dest="project_command", metavar="TEXT", help="run this in the project, in place of its tests")
+    add("--ranks", type=int, metavar="N", help="start N processes, as torchrun does")
     add("--arg", dest="args", action="append", default=[], metavar="ARG", help="an argument; or give them all after --")
     add("--env", action="append", default=[], type=_variable, metavar="NAME[=VALUE]", help="an environment variable")
     add("--yes", action="store_true", help="run a GitHub issue's code without asking")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from harness import catalog, paths, report
 from harness import repro as repros
 from harness.cli.details import details
+from harness.cli.keeping import keeping
 from harness.cli.terminal import Lines, say
 from harness.engine import stored
 from harness.engine.columns import Columns
@@ -19,6 +20,7 @@ from harness.engine.questions import load_repros
 from harness.engine.session import open_session
 from harness.environments import Environments, format_size
 from harness.errors import UsageError
+from harness.report.relabel import relabelled
 from harness.values.repro import Repro
 from harness.values.results import Report
 from harness.verdicts.symptom_words import announcement
@@ -58,9 +60,11 @@ def run(arguments: Namespace, options: Options, progress: Lines) -> int:
         raise UsageError(
             f"{repro.name} has no variant {arguments.variant!r}. It has: {', '.join(filter(None, variants)) or 'none'}."
         )
-    with open_session(replace(options, versions=(arguments.torch,)), progress) as session:
-        builds = [build for build in session.columns.chosen if build.source != "local"] or session.columns.chosen
-        result = session.run(variants[arguments.variant], catalog.find(builds, arguments.torch))
+    with keeping(options, progress) as keep:
+        options = replace(options, versions=(arguments.torch,), torch=None, keep=keep)
+        with open_session(options, progress) as session:
+            builds = [build for build in session.columns.chosen if build.source != "local"] or session.columns.chosen
+            result = session.run(variants[arguments.variant], catalog.find(builds, arguments.torch))
     progress.close()
     [row] = result.rows
     [cell] = row.cells
@@ -80,7 +84,9 @@ def run(arguments: Namespace, options: Options, progress: Lines) -> int:
 
 
 def report_(arguments: Namespace, options: Options, progress: Lines) -> int:
-    _show(stored.stored_report(options.out_dir, arguments.repros, progress), arguments, options, progress)
+    _show(
+        stored.stored_report(options.out_dir, arguments.repros, progress, options.package), arguments, options, progress
+    )
     return 0
 
 
@@ -89,6 +95,7 @@ def new(arguments: Namespace, options: Options, progress: Lines) -> int:
     if arguments.repro is None and sys.stdin.isatty():
         progress.notice("Paste the script, issue or transcript, then press Ctrl-D.")
     [repro] = _load([arguments.repro or "-"], arguments, options, progress, name)
+    _refuse_project(repro, "new")
     inputs = {folder / file: data for file, data in repro.files.items() if not file.endswith("/")}
     _write_new(inputs | {folder / f"{name}.py": repros.with_header(repro).encode()})
     for empty in (file for file in repro.files if file.endswith("/")):
@@ -101,6 +108,7 @@ def minimize(arguments: Namespace, options: Options, progress: Lines) -> int:
     from harness.engine.shrinking import shrink
 
     [repro] = _load([arguments.repro], arguments, options, progress)
+    _refuse_project(repro, "minimize")
     source = options.base / arguments.repro
     output = arguments.output or (source.parent if source.is_file() else options.base) / f"{repro.name}_min.py"
     if output.exists():
@@ -160,9 +168,14 @@ def _load(
     for repro in loaded:
         for change in repro.changes:
             progress.notice(f"{repro.name}: {change}")
-        if len(loaded) == 1 and not options.slower_than:
+        if len(loaded) == 1 and not (options.slower_than or options.larger_than or repro.project):
             progress.notice(f"{repro.name}: {announcement(repro.header, bad=options.bad)}")
     return loaded
+
+
+def _refuse_project(repro: Repro, command: str) -> None:
+    if repro.project:
+        raise UsageError(f"`{command}` takes one script, and not a project or its tests.")
 
 
 def _show(result: Report, arguments: Namespace, options: Options, progress: Lines) -> None:
@@ -170,7 +183,7 @@ def _show(result: Report, arguments: Namespace, options: Options, progress: Line
     progress.close()
     caption = getattr(arguments, "caption", None)
     stream = sys.stderr if arguments.json else sys.stdout
-    main = [row for row in result.rows if not row.repro.variant]
+    main = [row for row in relabelled(result).rows if not row.repro.variant]
     lines = [""] + (details(main[0]) if len(main) == 1 else [])
     shown = sorted(result.rows, key=lambda row: not row.repro.variant) if len(main) == 1 else result.rows
     say("\n".join([*lines, "", *(f"{row.repro.label}: {row.answer}" for row in shown)]).replace("\n\n\n", "\n"), stream)

@@ -4,14 +4,17 @@ import functools
 import itertools
 import re
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from harness import catalog
 from harness.catalog.indexes import pytorch_listing
 from harness.devices.cuda import Gpu, choose, why_not
 from harness.engine.options import Options
+from harness.engine.other_axis import choose_releases, find_release
 from harness.errors import SetupError, UsageError
 from harness.progress import Progress
+from harness.values.axis import Varied
 from harness.values.builds import Build
 
 
@@ -20,6 +23,13 @@ class Columns:
 
     def __init__(self, options: Options, progress: Progress) -> None:
         self._progress = progress
+        asked_of_package = options
+        if (options.package not in (None, "torch")) != bool(options.torch):
+            raise UsageError(
+                "--package NAME and --torch V go together: the first varies, and the second is held still."
+            )
+        if options.torch:
+            options = replace(options, versions=(options.torch,), oldest=None, newest=None, nightly=False)
         named = [name.strip().lower() for name in options.versions]
         asked = options.sources or (() if options.find_links and not options.index_url else ("pypi",))
         sources = [*asked, "pypi"] if asked else []
@@ -48,8 +58,15 @@ class Columns:
             if build in self.chosen
             or (build.source == "pypi" and released[0] <= Version(build.version) <= released[-1])
         )
+        self.varied: Varied | None = None
+        self.releases = tuple(build.version for build in self.chosen)  # to run, of whatever is varied
+        if options is not asked_of_package:
+            self.chosen = self.shown = (catalog.find(self.chosen, options.versions[0]),)
+            self.varied, self.releases = choose_releases(asked_of_package, self.chosen[0], progress)
 
     def version(self, text: str) -> str:
+        if self.varied:
+            return find_release(self.varied.package, self.varied.releases, text)
         return catalog.find(self.listed, text).version
 
     def _choose(self, options: Options, asked: tuple[str, ...]) -> tuple[Build, ...]:

@@ -24,6 +24,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     index_url: str | None = None
     find_links: tuple[str, ...] = ()
     cache_size: int | None = None
+    keep: str | None = None  # the folder that gets what runs write
 
 
 class Executor(Protocol):

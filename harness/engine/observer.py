@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from harness.engine.executors import Executor
+from harness.engine.grouping import run_together
 from harness.running.stamps import unchanged
 from harness.store import Store
 from harness.values.observation import Observation
@@ -43,7 +44,7 @@ class Observer:
 
         cancel = cancel or threading.Event()
         for batch in batches.values():
-            self.executor.run(batch, save, cancel)
+            run_together(self.executor, batch, save, cancel)
         return [found[run.id] for run in runs if run.id in found]
 
     def _reusable(self, reading: Reading) -> bool:

@@ -22,6 +22,8 @@ class Options(Struct, frozen=True, kw_only=True):
     index_url: str | None = None
     torch_index_url: str | None = None
     find_links: tuple[str, ...] = ()
+    package: str | None = None  # whose releases to compare, in place of torch's
+    torch: str | None = None  # the one build of `run`, or the one that is held still
     # What counts as the failure
     bad: str | None = None
     good: str | None = None
@@ -29,6 +31,7 @@ class Options(Struct, frozen=True, kw_only=True):
     expect_error: bool | str = False
     expect_output: str | None = None
     slower_than: float | None = None
+    larger_than: float | None = None
     measure: Literal["time", "printed"] | None = None
     # How to run
     device: DeviceChoice = "auto"
@@ -36,6 +39,9 @@ class Options(Struct, frozen=True, kw_only=True):
     packages: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    ranks: int | None = None
+    command: str | None = None
+    keep: Path | None = None  # where runs put the files that they write
     full: bool = False
     sandbox: bool = False
     sanitize: bool = False

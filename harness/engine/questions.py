@@ -1,10 +1,13 @@
 """From what was typed to the repros, and the question about each."""
 
 import contextlib
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from harness import repro as repros
 from harness.engine.columns import Columns
@@ -20,7 +23,9 @@ def load_repros(
     targets: Sequence[str], options: Options, confirm: Callable[[str], bool] | None = None, name: str | None = None
 ) -> list[Repro]:
     """The whole library when no target is named."""
-    if not (targets or options.args or options.env or options.packages):
+    if options.command and not targets:
+        targets = ["."]
+    if not (targets or options.args or options.env or options.packages or options.ranks or options.command):
         loaded = repros.library(options.base)
     else:
         loaded = [
@@ -32,6 +37,9 @@ def load_repros(
                 env=options.env,
                 dependencies=options.packages,
                 confirm=confirm,
+                ranks=options.ranks,
+                command=options.command,
+                out=options.out_dir,
             )
             for target in dict.fromkeys(targets or [repro.target for repro in repros.library(options.base)])
         ]
@@ -66,12 +74,21 @@ def _with_symptom(repro: Repro, options: Options) -> Repro:
 def question_about(repro: Repro, options: Options, columns: Columns, devices: DeviceIds) -> Question:
     header = replace(
         repro.header,
-        timeout=options.timeout or repro.header.timeout,
+        timeout=repro.header.timeout if options.timeout is None else options.timeout,
         bad=_header_hint(repro.header.bad, columns),
         good=_header_hint(repro.header.good, columns),
     )
     check(header)
-    flags = [f"--with={package}" for package in options.packages] + [f"--arg={arg}" for arg in options.args]
+    if options.slower_than and options.larger_than:
+        raise UsageError("Give only one of --slower-than and --larger-than.")
+    if (options.slower_than or options.larger_than) and repro.project and repro.project.pytest:
+        raise UsageError("--slower-than and --larger-than measure a script or a --command, not pytest's tests.")
+    if columns.varied:
+        repro = replace(repro, dependencies=tuple(_unbounded(repro.dependencies, columns.varied.package)))
+    flags = [f"--with={_without_folders(package)}" for package in options.packages]
+    flags += [f"--command={options.command}"] if options.command else []
+    flags += [f"--ranks={options.ranks}"] if options.ranks else []
+    flags += [f"--arg={arg}" for arg in options.args]
     flags += [f"--env={name}" for name in options.env]  # a value may be a secret
     if options.expect_error:
         flags.append("--expect-error" if options.expect_error is True else f"--expect-error={options.expect_error}")
@@ -90,19 +107,36 @@ def question_about(repro: Repro, options: Options, columns: Columns, devices: De
         full=options.full,
         sandbox=options.sandbox,
         flags=tuple(flags),
+        larger_than=options.larger_than,
+        varied=columns.varied,
     )
+
+
+def _unbounded(requirements: Sequence[str], package: str) -> Iterator[str]:
+    """With no bounds on the package whose releases are compared."""
+    for text in requirements:
+        requirement = Requirement(text)
+        if requirement.name == package:
+            requirement.specifier = SpecifierSet()
+        yield str(requirement)
+
+
+def _without_folders(package: str) -> str:
+    return re.sub(r"(?<![^ ])[/~].*/(?=.)", "./", package)
 
 
 def _hint(option: str, text: str | None, columns: Columns) -> str | None:
     if text is None:
         return None
     version = columns.version(text)
-    if all(build.version != version for build in columns.chosen):
+    if version not in columns.releases:
         raise UsageError(f"{option} {text} lies outside the releases chosen by --from, --to and --versions.")
     return version
 
 
 def _header_hint(text: str | None, columns: Columns) -> str | None:
+    if columns.varied:  # it names a release of torch
+        return None
     with contextlib.suppress(UsageError):  # it may name a release that this index doesn't have
         return text and columns.version(text)
     return text

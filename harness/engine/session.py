@@ -14,6 +14,7 @@ from harness.engine.observer import Observer
 from harness.engine.options import Options
 from harness.engine.questions import question_about
 from harness.engine.row_search import RowSearch
+from harness.engine.suites import Survey, search_suite
 from harness.engine.worker import Worker
 from harness.environments import Environments
 from harness.errors import UsageError
@@ -29,6 +30,7 @@ from harness.values.repro import Repro
 from harness.values.results import Report
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.rows import row
+from harness.verdicts.suites import with_suites
 
 
 @contextlib.contextmanager
@@ -42,6 +44,7 @@ def open_session(options: Options, progress: Progress) -> Iterator["Session"]:
             index_url=options.index_url,
             find_links=columns.selection.find_links,
             cache_size=options.cache_size,
+            keep=str(options.keep) if options.keep else None,
         )
         local = replace(running, sandbox=False, sanitize=False) if options.scheduler else running
         worker = stack.enter_context(contextlib.closing(Worker(local, progress)))
@@ -119,28 +122,49 @@ class Session:
         return question_about(repro, self.options, self.columns, self.observer.executor.devices)
 
     def _answer(self, library: Sequence[Repro], *, every_release: bool, thorough: bool) -> Report:
-        for_gpu = self._for_gpu(library)
-        axis = Axis.of_builds([*self.columns.shown, *for_gpu.values()]).only([*self.columns.chosen, *for_gpu.values()])
-        goal = Goal(
-            columns=axis.only(self.columns.chosen).columns,
-            every_release=every_release,
-            thorough=thorough,
-            for_gpu={official: axis.only([variant]).columns[0] for official, variant in for_gpu.items()},
-        )
-        searches = []
-        for repro in library:
-            main, *variants = map(self._evidence, repros.rows(repro))
-            parent = RowSearch(main, axis, goal, builds_with_ptx=lambda: self.columns.with_ptx)
-            searches += [parent, *(RowSearch(variant, axis, goal, parent=parent) for variant in variants)]
-        self._store.save_questions((search.evidence.question for search in searches), self.columns.shown)
-        Loop(searches, self.observer, self._progress).run()
+        axis, goal = self._plan(library, Goal(columns=(), every_release=every_release, thorough=thorough))
+        searches = [search for repro in library for search in self._searches(repro, axis, goal)]
+        self._save(searches)
+        if scripts := [search for search in searches if not isinstance(search, Survey)]:
+            self._search(scripts)
+        for survey in [search for search in searches if isinstance(search, Survey)]:
+            tests = search_suite(survey, self.observer, self._store, self._search)
+            searches[searches.index(survey) : searches.index(survey)] = tests
+            self._save(tests)
         run = [cell.column.build for search in searches for cell in search.history.cells]
         self._store.save_questions((), run)
-        considered = Axis.of_builds([*self.columns.shown, *run])
+        varied = self.columns.varied
+        considered = varied.axis if varied else Axis.of_builds([*self.columns.shown, *run])
         rows = [(row(search.evidence, considered), search.evidence) for search in searches]
         attachments.gather(rows, self.observer, self._environments, self._store, self.options, self._progress)
+        attached = [attachments.attach(*pair, self._store) for pair in rows]
         shown = considered.only([*(build for build in self.columns.shown if build.source != "nightly"), *run])
-        return Report(shown.builds, tuple(attachments.attach(*pair, self._store) for pair in rows))
+        return Report(tuple(dict.fromkeys(shown.builds)), tuple(with_suites(attached, considered, varied)), varied)
+
+    def _plan(self, library: Sequence[Repro], goal: Goal) -> tuple[Axis, Goal]:
+        """The columns that may be run, and the goal with those that were asked for."""
+        if self.columns.varied:
+            whole = self.columns.varied.axis
+            columns = tuple(column for column in whole.columns if column.release in self.columns.releases)
+            return replace(whole, columns=columns), replace(goal, columns=columns)
+        for_gpu = self._for_gpu(library)
+        axis = Axis.of_builds([*self.columns.shown, *for_gpu.values()]).only([*self.columns.chosen, *for_gpu.values()])
+        variants = {official: axis.only([variant]).columns[0] for official, variant in for_gpu.items()}
+        return axis, replace(goal, columns=axis.only(self.columns.chosen).columns, for_gpu=variants)
+
+    def _searches(self, repro: Repro, axis: Axis, goal: Goal) -> list[RowSearch]:
+        main, *variants = map(self._evidence, repros.rows(repro))
+        if repro.project and repro.project.is_suite:
+            return [Survey(main, axis, goal)]
+        with_ptx = None if self.columns.varied else lambda: self.columns.with_ptx
+        parent = RowSearch(main, axis, goal, builds_with_ptx=with_ptx)
+        return [parent, *(RowSearch(variant, axis, goal, parent=parent) for variant in variants)]
+
+    def _search(self, searches: Sequence[RowSearch]) -> None:
+        Loop(searches, self.observer, self._progress).run()
+
+    def _save(self, searches: Sequence[RowSearch]) -> None:
+        self._store.save_questions((search.evidence.question for search in searches), self.columns.shown)
 
     def _for_gpu(self, library: Sequence[Repro]) -> dict[str, Build]:
         gpu, device = self.observer.executor.gpu, self.options.device

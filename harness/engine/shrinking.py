@@ -30,9 +30,9 @@ def shrink(session: Session, repro: Repro, progress: Progress) -> tuple[str, Bui
     # A candidate that loops for ever must not cost the whole time limit.
     seconds = good.outcome.seconds + (0 if bad.outcome.limit else bad.outcome.seconds)
     header = replace(row.repro.header, timeout=min(row.repro.header.timeout, 5 + 10 * seconds))
-    process: Process = "whole" if bad.outcome.finished and bad.outcome.code else "quick"
+    usual: Process = "whole" if bad.outcome.finished and bad.outcome.code else "quick"
 
-    def run(script: str, cell: Cell) -> Reading:
+    def run(script: str, cell: Cell, process: Process = usual) -> Reading:
         workload = workload_of(replace(row.repro, script=script, header=header), sandbox=session.options.sandbox)
         mode = DeviceMode(cell.device, cell.fidelity)
         machine = session.observer.executor.devices.machine(mode) or ""
@@ -42,15 +42,19 @@ def shrink(session: Session, repro: Repro, progress: Progress) -> tuple[str, Bui
         return reading
 
     original, cure = run(repro.script, bad), _ending(run(repro.script, good))
+    seeds = traits_of(repro.script).seeds
 
-    def keeps(script: str) -> bool:
+    def keeps(script: str, process: Process = usual) -> bool:
+        """Without its own seed, a script that draws random numbers would rest on ours, which its reader won't have."""
         progress.step("minimize", f"running {len(script.splitlines())} lines")
-        on_bad = run(script, bad)
+        if seeds and traits_of(script).uses_random and not traits_of(script).seeds:
+            return False
+        on_bad = run(script, bad, process)
         if original.failure:
             same = on_bad.failure and on_bad.failure.signature == original.failure.signature
             at_same_place = _raised_at(on_bad, script) == _raised_at(original, repro.script)
-            return bool(same) and at_same_place and _ending(run(script, good)) == cure
-        if not on_bad.clean or _ending(on_good := run(script, good)) != cure:
+            return bool(same) and at_same_place and _ending(run(script, good, process)) == cure
+        if not on_bad.clean or _ending(on_good := run(script, good, process)) != cure:
             return False
         if cure:  # the bug is that the bad release accepts what the good one refuses
             return True
@@ -60,7 +64,11 @@ def shrink(session: Session, repro: Repro, progress: Progress) -> tuple[str, Bui
         )
         return not Noise().same(first, second)
 
-    return minimize(repro.script, keeps), bad.build, good.build
+    shorter = minimize(repro.script, keeps)
+    if not keeps(shorter, "plain"):
+        progress.notice("The short script does not hold under plain `python`, so it is cut again with plain runs.")
+        shorter = minimize(repro.script, lambda script: keeps(script) and keeps(script, "plain"))
+    return shorter, bad.build, good.build
 
 
 def _ending(run: Reading) -> str | None:

@@ -21,16 +21,22 @@ from harness.values.results import Report, Row
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.readings import read
 from harness.verdicts.rows import row
+from harness.verdicts.suites import with_suites
 
 
-def stored_report(out: Path, names: Sequence[str], progress: Progress) -> Report:
-    """Each repro as it was last asked about, once for each device that it has run on."""
+def stored_report(out: Path, names: Sequence[str], progress: Progress, package: str | None = None) -> Report:
+    """Each repro as it was last asked about, once for each device that it has run on.
+
+    A report has one axis: the releases of `package`, or else those that the last question was about.
+    """
     if not store_path(out).exists():
         raise UsageError(f"Nothing is stored in {out} yet. Run `bisect` or `matrix` first, or give their --out.")
     with contextlib.closing(Store.open(out, progress)) as store:
-        axis = Axis.of_builds(store.builds())
+        questions = _on_one_axis(_named(store.questions(), names), package)
+        varied = questions[-1].varied if questions else None
+        axis = varied.axis if varied else Axis.of_builds(store.builds())
         found: dict[tuple[str, str, str | None], tuple[Row, Question]] = {}
-        for question in _named(store.questions(), names):
+        for question in questions:
             workload = workload_of(question.repro, sandbox=question.sandbox)
             readings = (
                 read(observation, workload.traits) for observation in _latest(store.observations(workload.digest))
@@ -58,7 +64,15 @@ def stored_report(out: Path, names: Sequence[str], progress: Progress) -> Report
             replace(result, repro=replace(result.repro, name=f"{name} on {where}")) if places[name] > 1 else result
         )
     run = {cell.build.id for result in rows for cell in result.cells}
-    return Report(tuple(build for build in axis.builds if build.source == "pypi" or build.id in run), tuple(rows))
+    builds = dict.fromkeys(build for build in axis.builds if build.source == "pypi" or build.id in run)
+    return Report(tuple(builds), tuple(with_suites(rows, axis, varied)), varied)
+
+
+def _on_one_axis(questions: list[Question], package: str | None) -> list[Question]:
+    wanted = [question for question in questions if package in (None, question.subject)]
+    if package and not wanted:
+        raise UsageError(f"Nothing is stored about the releases of {package}.")
+    return [question for question in wanted if question.varied == wanted[-1].varied]
 
 
 def _latest(observations: list[Observation]) -> list[Observation]:
@@ -80,7 +94,9 @@ def _named(questions: list[Question], names: Sequence[str]) -> list[Question]:
     for name in wanted - stored:
         close = difflib.get_close_matches(name, stored, n=1)
         raise UsageError(f"Nothing is stored for {name!r}." + (f" Did you mean {close[0]}?" if close else ""))
-    return [question for question in questions if not wanted or question.repro.name in wanted]
+    named = [question for question in questions if not wanted or question.repro.name in wanted]
+    projects = {question.repro.project.digest for question in named if question.repro.project}
+    return [q for q in questions if q in named or (q.repro.project and q.repro.project.digest in projects)]
 
 
 def merge(out: Path, others: Sequence[Path], progress: Progress) -> int:

@@ -6,6 +6,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, ThreadPoolExecutor, wait
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -23,9 +24,10 @@ from harness.knowledge.packages import asked_for
 from harness.progress import Progress
 from harness.running import sandbox
 from harness.running.runner import Job
+from harness.running.snapshot import Snapshots
 from harness.values.builds import Build
 from harness.values.devices import CPU, GPU, KERNELS, LAUNCH, DeviceIds, DeviceMode
-from harness.values.observation import EnvironmentInfo, Observation, Outcome, Problem
+from harness.values.observation import EnvironmentInfo, Event, Observation, Outcome, Problem
 from harness.values.runs import Run
 from harness.verdicts.readings import wants_cuda
 
@@ -51,9 +53,10 @@ class Worker:
             cap=options.cache_size,
             index_url=options.index_url,
             find_links=options.find_links,
-            when_crowded=self.close,
+            when_crowded=lambda: self._warm.close_idle(),
         )
         self._warm = WarmProcesses(self.environments, options, progress)
+        self._snapshots, self._keep = Snapshots(), Path(options.keep) if options.keep else None
         self._devices: dict[DeviceMode, Device] = {
             CPU: Cpu(),
             LAUNCH: Simulated("launch", cache, progress),
@@ -70,6 +73,7 @@ class Worker:
 
     def close(self) -> None:
         self._warm.close_idle()
+        self._snapshots.close()
 
     def is_cached(self, build: Build, mode: DeviceMode) -> bool:
         return self.environments.is_cached(build, self._warm.kind(self._devices[mode]))
@@ -108,8 +112,7 @@ class Worker:
         """Makes the runs, and returns what stopped the rest of them, if anything did."""
         first = batch[0]
         if first.package is None:
-            python = first.environment.python or first.workload.min_python
-            return Problem("unsupported", f"the script needs Python {python}, and this release has no such build")
+            return Problem("unsupported", _why_no_python(first))
         if first.mode == GPU and self.gpu and (reason := why_not(first.build, self.gpu)):
             return Problem("unfit", reason)
         build = replace(first.build, package=first.package)
@@ -172,6 +175,8 @@ class Worker:
 
         A script that wants another device is not helped by gigabytes more of environment on this one.
         """
+        for_cuda = [test.events for test in outcome.tests or () if Event("wanted", "cuda") in test.events]
+        outcome = replace(outcome, events=tuple(e for e in outcome.events if not any(e in each for each in for_cuda)))
         if not run.workload.promotes or (warm.device.name == "cpu" and wants_cuda(outcome, run.workload.traits)):
             return False
         environment = warm.environment
@@ -196,14 +201,37 @@ class Worker:
             patches=run.environment.patches,
             probe=run.probe,
             named_paths=workload.traits.absolute_paths | _absolute(*workload.args, *workload.env.values()),
+            ranks=workload.ranks,
+            project=workload.project,
+            keep=self._keep,
         )
         try:
             with self._cores.take(cancel, alone=run.process in _ALONE):
-                return None if warm.dirty else warm.device.interpret(warm.run(job, cancel))
+                return None if warm.dirty else warm.device.interpret(self._run_job(warm, job, cancel))
         except CancelledError:  # the runs beside it that did finish are still saved
             return None
         except SetupError as error:
             return Problem("setup", str(error))
+
+    def _run_job(self, warm: WarmProcess, job: Job, cancel: threading.Event) -> Outcome:
+        """A run in a project is believed only if no run changed the data that they share."""
+        if job.project is None:
+            return warm.run(job, cancel)
+        snapshot = self._snapshots.of(job.project)
+        while True:
+            repairs = snapshot.repairs
+            outcome = warm.run(replace(job, snapshot=snapshot), cancel)
+            if snapshot.is_as_it_was(repairs):
+                return outcome
+
+
+def _why_no_python(run: Run) -> str:
+    least, most = run.workload.min_python, run.workload.max_python
+    bounds = " and ".join(filter(None, [least and f"{least} or newer", most and f"{most} or older"]))
+    if run.environment.python:
+        return f"the script or this release can't run on Python {run.environment.python}"
+    compiling = " that it can compile on" if run.workload.traits.compiles else ""
+    return f"the script needs Python {bounds or 3}, and this release has no such build{compiling}"
 
 
 def _absolute(*texts: str) -> frozenset[str]:

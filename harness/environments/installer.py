@@ -68,6 +68,7 @@ class Installer:
         constraints: Sequence[str] = (),
         transitive: bool = True,
         wheels_only: Sequence[str] = (),
+        overrides: Sequence[str] = (),
     ) -> list[Pin]:
         """Pins what is required. The packages named in `wheels_only` are never taken as source distributions."""
         import tomli
@@ -80,6 +81,10 @@ class Installer:
         if not transitive:
             options.append("--no-deps")
         options += [f"--only-binary={name}" for name in wheels_only]
+        if overrides:
+            overriding = self._entry.scratch / "overrides.in"
+            overriding.write_text("\n".join(overrides), encoding="utf-8")
+            options += ["--override", overriding.as_uri()]
         lock = self._uv("compile", "--format=pylock.toml", wanted.as_uri(), "-c", limits.as_uri(), *options)
         return [_pin(package) for package in tomli.loads(lock).get("packages", [])]
 

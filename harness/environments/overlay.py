@@ -22,7 +22,7 @@ from harness.environments.thin import selection
 from harness.environments.thin.finishing import install_overlay_stand_ins
 from harness.environments.wheel import requirements_in
 from harness.errors import SetupError, UsageError
-from harness.knowledge.packages import COMPILED
+from harness.knowledge.packages import COMPANIONS, COMPILED
 from harness.values.builds import Environment
 
 STALE = timedelta(days=730)
@@ -102,6 +102,10 @@ class _Resolution:
         # Another version of numpy, say, that has no wheel for this Python would take many minutes to fail to build.
         self._rebuilt = sorted(self._replaced & {*base.packages, *COMPILED})
         self._installer = installer
+        # `===` asks for that release whatever it says of torch, as torchvision's each name one.
+        self._insists = any(
+            each.operator == "===" and req.name in COMPANIONS for req in wanted for each in req.specifier
+        )
         self._torch = f"torch @ {_placeholder(base, scratch).as_uri()}"
 
     def pins(self) -> list[Pin]:
@@ -115,7 +119,13 @@ class _Resolution:
         attempts = [(day, limits) for limits in (kept, loose) for day in dict.fromkeys((until, None))]
         for day, limits in attempts:
             try:
-                pins = self._installer.resolve([*self._wanted, self._torch], day, limits, wheels_only=self._rebuilt)
+                pins = self._installer.resolve(
+                    [*self._wanted, self._torch],
+                    day,
+                    limits,
+                    wheels_only=self._rebuilt,
+                    overrides=[self._torch] * self._insists,
+                )
             except NoSolutionError as error:
                 reason = str(error)
                 continue

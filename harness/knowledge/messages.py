@@ -64,7 +64,10 @@ REMOVED = Message(
     r"(?i)(is now|has been|have been|was|were) removed|removed in |no longer (supported|available)",
     "This function was deprecated since version 1.9 and is now removed. Please use `torch.linalg.solve` instead.",
 )
-MISSING_PACKAGE = Message(r"No module named '(\w+)'|Module (\w+) is not installed", "Module onnx is not installed!")
+MISSING_PACKAGE = Message(
+    r"No module named '(\w+)'|Module (\w+) is not installed|(?i:(ninja)) is required to load",
+    "Module onnx is not installed!",
+)
 NEEDS_LAUNCHER = Message(
     r"env:// rendezvous: environment variable \w+ expected|^'(LOCAL_RANK|RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT)'$",
     "Error initializing torch.distributed using env:// rendezvous: environment variable RANK expected, but not set",
@@ -76,6 +79,28 @@ MISSING_FOLDER = Message(
 CHILD_CRASHED = Message(
     r"is killed by signal|terminated with signal SIG|\(pid\(s\) [\d, ]+\) exited unexpectedly",
     "DataLoader worker (pid 4321) is killed by signal: Segmentation fault.",
+)
+RANK_RAISED = Message(
+    r"^\s*-- Process \d+ terminated with the following error:",
+    "\n\n-- Process 1 terminated with the following error:\nTraceback (most recent call last):",
+)
+RANK_KILLED = Message(r"process \d+ terminated with signal (SIG\w+)", "process 0 terminated with signal SIGFPE")
+CANNOT_COMPILE_ON_PYTHON = Message(
+    r"Python 3\.\d+\+? not yet supported for torch\.compile|(Dynamo|torch\.compile) is not supported on Python",
+    "Python 3.11+ not yet supported for torch.compile",
+)
+BUILT_FOR_ANOTHER_TORCH = Message(
+    r"Couldn't load custom C\+\+ ops|undefined symbol|operator torch\w+::\w+ does not exist"
+    r"|No such operator (image|torch)",
+    "Couldn't load custom C++ ops. This can happen if your PyTorch and torchvision versions are incompatible",
+)
+NO_COMPILER = Message(
+    r"No working C\+\+ compiler found|Compiler: \S+ is not found|No such file or directory: '(g|c|clang)\+\+'"
+    r"|Command '\['which', '(g|c)\+\+'\]'",
+    "InvalidCxxCompiler: No working C++ compiler found in torch._inductor.config.cpp.cxx: (None, 'g++')",
+)
+NO_PYTHON_HEADERS = Message(
+    r"Python\.h(: No such file|' file not found)", "main.cpp:9:10: fatal error: Python.h: No such file or directory"
 )
 # Before 1.2, comparisons gave bytes.
 BYTE_MASK = Message(r"tensor\(([\[\]01,\s]+), dtype=torch\.uint8\)", "tensor([1, 0], dtype=torch.uint8)")

@@ -7,6 +7,9 @@ from harness.values.observation import EnvironmentInfo, Outcome
 
 # Each release of these is built for one release of torch, so none can be held still while torch moves.
 COMPANIONS = frozenset({"torchvision", "torchaudio", "torchtext", "torchdata", "torchcodec", "triton"})
+TORCHS_OWN = frozenset(
+    {"filelock", "fsspec", "jinja2", "markupsafe", "mpmath", "networkx", "sympy", "typing-extensions"}
+)
 COMPILED = frozenset({"numpy", "scipy", "pandas", "scikit-learn", "onnx", "numba", "pillow", "h5py"})
 
 _OTHER_NAMES = {
@@ -19,7 +22,18 @@ _OTHER_NAMES = {
     "google": "protobuf",
 }
 # Modules that a part of torch imports and its wheel does not declare. No other is ever installed unasked.
-_OPTIONAL = {"onnx", "onnxscript", "tensorboard", "tabulate", "expecttest", "yaml", "psutil", "packaging", "optree"}
+_OPTIONAL = {
+    "onnx",
+    "onnxscript",
+    "tensorboard",
+    "tabulate",
+    "expecttest",
+    "yaml",
+    "psutil",
+    "packaging",
+    "optree",
+    "ninja",
+}
 
 
 def package_of(module: str) -> str:
@@ -28,10 +42,11 @@ def package_of(module: str) -> str:
 
 
 def asked_for(outcome: Outcome, info: EnvironmentInfo | None) -> str | None:
-    """The package that torch itself ended this run for want of."""
-    raised = outcome.raised
-    if not raised or not info or not any(frame.file.startswith("torch/") for frame in raised.frames):
-        return None
-    said = f"{raised.message}\n{raised.during.message if raised.during else ''}"
-    modules = (one or other for one, other in re.findall(messages.MISSING_PACKAGE.pattern, said))
-    return next((package_of(m) for m in modules if m in _OPTIONAL and package_of(m) not in info.packages), None)
+    """The package that torch itself ended this run, or one of its tests, for want of."""
+    for raised in outcome.raised, *(test.raised for test in outcome.tests or ()):
+        if raised and info and any(frame.file.startswith("torch/") for frame in raised.frames):
+            said = f"{raised.message}\n{raised.during.message if raised.during else ''}"
+            for names in re.findall(messages.MISSING_PACKAGE.pattern, said):
+                if (module := "".join(names).lower()) in _OPTIONAL and package_of(module) not in info.packages:
+                    return package_of(module)
+    return None

@@ -21,6 +21,14 @@ NEEDS_NUMPY_1 = Releases("<2.3", "2.2.2", "2.3.0")
 # Its import counts the CUDA devices, after which torch refuses CUDA to any fork.
 CUDA_UNFORKABLE = Releases("==1.12.0", "1.12.0", "1.12.1")
 
+# The newest Python that `torch.compile` accepts, by series, from the check in `torch/__init__.py` or `eval_frame.py`.
+NEWEST_PYTHON_TO_COMPILE = {
+    "2.0": "3.10",
+    **dict.fromkeys(("2.1", "2.2", "2.3"), "3.11"),
+    **dict.fromkeys(("2.4", "2.5"), "3.12"),
+    **dict.fromkeys(("2.6", "2.7", "2.8", "2.9"), "3.13"),
+}
+
 
 def lacks_ptx(build: Build) -> bool:
     return build.source == "pypi" and build.version in WITHOUT_PTX

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness.errors import SetupError
 from harness.report import data
 from harness.report.publishable import ROOM, publishable
+from harness.report.relabel import relabelled
 from harness.values.results import Report
 
 __all__ = ["as_json", "write"]
@@ -22,16 +23,17 @@ def write(report: Report, out: Path, stem: str = "matrix", *, caption: str | Non
     """Writes STEM.html, .md, .png and .json, and returns them in that order. `caption` says how they were made."""
     from harness.report import image, markdown, page  # Jinja2, Pygments and Pillow are slow to import
 
-    shown = publishable(report, caption)
+    drawn = relabelled(report)
+    shown = publishable(drawn, caption)
     html, room = page.render(*shown).encode(), ROOM
     while len(html) > _LARGEST_PAGE and room > _LEAST_ROOM:
         room //= 8
-        html = page.render(*publishable(report, caption, room)).encode()
+        html = page.render(*publishable(drawn, caption, room)).encode()
     contents = {
         out / f"{stem}.html": html,
         out / f"{stem}.md": markdown.render(*shown).encode(),
         out / f"{stem}.png": image.render(*shown),
-        out / f"{stem}.json": data.render(*shown).encode(),
+        out / f"{stem}.json": (as_json(report, caption=caption) if report.varied else data.render(*shown)).encode(),
     }
     try:
         out.mkdir(parents=True, exist_ok=True)

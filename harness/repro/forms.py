@@ -39,6 +39,7 @@ class Intake:
     symptom: Symptom | None
     seen_on: SeenOn
     is_bare: bool  # the text was only code and comments
+    ranks: int | None = None  # where it has a block for each
 
 
 def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Intake:
@@ -65,7 +66,7 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
     if script.count("displayhook(") > text.count("displayhook("):
         changes.append("Bare expressions print their values, through displayhook(), as they did for the reporter.")
     # The script is saved as UTF-8 for each run, whatever its first lines declared.
-    return Intake(_CODING.sub(r"\1", script).rstrip() + "\n", symptom, releases, report.is_bare)
+    return Intake(_CODING.sub(r"\1", script).rstrip() + "\n", symptom, releases, report.is_bare, report.ranks)
 
 
 def _shows_nothing(report: Report) -> bool:

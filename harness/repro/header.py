@@ -14,6 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from harness.errors import UsageError
+from harness.repro.launchers import MOST_RANKS
 from harness.repro.min_python import OLDEST
 from harness.repro.syntax import Python, at_line, last_line, parse
 from harness.values.repro import DeviceChoice, Fidelity, Header, Repro, Symptom, UpstreamReport, Variant
@@ -34,6 +35,8 @@ class Metadata(msgspec.Struct, frozen=True):
     header: Header = Header()
     dependencies: tuple[str, ...] = ()
     min_python: Python = OLDEST
+    max_python: Python | None = None
+    has_timeout: bool = False
 
 
 def read(script: str) -> Metadata:
@@ -45,7 +48,8 @@ def read(script: str) -> Metadata:
     return Metadata(
         _header(tools.get(TOOL, {})),
         _convert(table.get("dependencies", ()), tuple[str, ...], "dependencies"),
-        _oldest_allowed(_convert(table.get("requires-python", ""), str, "requires-python")),
+        *allowed_pythons(_convert(table.get("requires-python", ""), str, "requires-python")),
+        has_timeout="timeout" in tools.get(TOOL, {}),
     )
 
 
@@ -173,6 +177,8 @@ def check(header: Header) -> None:
         raise UsageError(f'python = {header.seen_with["python"]!r} in seen-with is not a version such as "3.8"')
     if not (math.isfinite(header.timeout) and header.timeout > 0):
         raise UsageError(f"timeout = {header.timeout:g} must be a positive number of seconds")
+    if header.ranks is not None and not 1 <= header.ranks <= MOST_RANKS:
+        raise UsageError(f"{header.ranks} ranks were asked for. Give --ranks a number from 1 to {MOST_RANKS}")
     if header.bad is not None and header.bad == header.good:
         raise UsageError(f"bad and good are both {header.bad}")
     for link in (*header.links, *(claim.link for claim in header.reported if claim.link is not None)):
@@ -228,12 +234,18 @@ def _check_runs(runs: list[Header | Variant]) -> None:
             raise UsageError("arguments and environment variables can't hold a NUL character")
 
 
-def _oldest_allowed(requires_python: str) -> Python:
+def allowed_pythons(requires_python: str) -> tuple[Python, Python | None]:
+    """The oldest, and the newest if there is such a bound."""
     try:
-        allowed = SpecifierSet(requires_python)
+        specifiers = SpecifierSet(requires_python)
     except InvalidSpecifier:
         raise UsageError(f'requires-python = {requires_python!r} is not a specifier, such as ">=3.8"') from None
-    for minor in range(OLDEST[1], 50):
-        if any(f"3.{minor}.{patch}" in allowed for patch in range(30)):
-            return (3, minor)
-    raise UsageError(f"requires-python = {requires_python!r} allows no Python from 3.6 on")
+    minors = range(OLDEST[1], 50)
+    allowed = [minor for minor in minors if any(f"3.{minor}.{patch}" in specifiers for patch in range(30))]
+    if not allowed:
+        raise UsageError(f"requires-python = {requires_python!r} allows no Python from 3.6 on")
+    return (3, allowed[0]), None if allowed[-1] == minors[-1] else (3, allowed[-1])
+
+
+def python_name(python: Python) -> str:
+    return f"{python[0]}.{python[1]}"

@@ -3,8 +3,10 @@
 import difflib
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from importlib.util import decode_source
 from pathlib import Path
 from typing import BinaryIO
@@ -17,9 +19,13 @@ from harness.repro import header as headers
 from harness.repro import names, packages
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
+from harness.repro.launchers import launch_in
 from harness.repro.min_python import OLDEST, min_python
+from harness.repro.project import is_project, is_test_file, load_project
+from harness.repro.project.added import Added, from_options
 from harness.repro.syntax import printable
 from harness.repro.testcases import call_tests, never_called
+from harness.repro.traits import COMPILING_SECONDS, compiles_in
 from harness.values.repro import Header, Repro
 
 MAX_FILE_BYTES = 64 << 20  # a notebook carries its images
@@ -35,30 +41,41 @@ def load(
     env: Mapping[str, str] = {},
     dependencies: Iterable[str] = (),
     confirm: Callable[[str], bool] | None = None,
+    ranks: int | None = None,
+    command: str | None = None,
+    out: Path = Path("reports"),
 ) -> Repro:
-    """Loads a path relative to `base`, a name in a library, "-" for standard input, or a GitHub issue's URL.
+    """Loads a path relative to `base`, a name in a library, "-" for standard input, a project, or an issue's URL.
 
     `args`, `env` and `dependencies` add to the header's. An issue's code is returned only if `confirm` agrees to it.
     """
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise UsageError(f"{name!r} can't name a repro: use letters, digits, '_', '-' and '.'")
-    given = Header(args=tuple(args), env=dict(env))
+    given = Header(args=tuple(args), env=dict(env), ranks=ranks)
+    as_project = partial(load_project, target, base=base, out=base / out, given=given, dependencies=dependencies)
+    if command or (is_project(target, base) and not _in_library(target, base)):
+        return as_project(command=command)
+    changes: list[str] = []
+    added = from_options(dependencies, base, changes)
+    draft = Repro(name or "", "", given, tuple(added.requirements), files=added.files, changes=tuple(changes))
     if re.match(r"https?://|(www\.)?github\.com/", target):
-        return _load_issue(target, name, given, dependencies, confirm)
+        return _load_issue(target, draft, confirm)
     path = None if target == "-" else _find(target, base)
     label = path.name if path else "standard input"
     try:
         if path is None:
             text = _read(sys.stdin.buffer)
-            return _build(Repro(name or "stdin", text, given, tuple(dependencies), target="-"), "", base, None)
+            return _build(replace(draft, name=name or "stdin", script=text, target="-"), "", base, None)
         with path.open("rb") as file:
             text = _read(file)
         in_library = path.suffix == ".py" and any(path.parent.resolve() == each.resolve() for each in _libraries(base))
-        draft = Repro(name or path.stem, text, given, tuple(dependencies), target=path.stem if in_library else label)
+        draft = replace(draft, name=name or path.stem, script=text, target=path.stem if in_library else label)
         return _build(draft, path.suffix.lower(), path.parent, path)
     except OSError as error:
         raise UsageError(f"can't read {error.filename or label}: {error.strerror}") from None
     except UsageError as error:
+        if path and is_test_file(path):  # it can't stand alone
+            return as_project(command=None)
         raise _within(label, error) from None
 
 
@@ -105,16 +122,18 @@ def _listing(folder: Path) -> list[Path]:
     return sorted(filter(is_repro, folder.iterdir()), key=lambda file: (SUFFIXES.index(file.suffix), file.name))
 
 
+def _in_library(target: str, base: Path) -> Path | None:
+    files = (file for folder in _libraries(base) for file in _listing(folder))
+    return next((file for file in files if target in (file.stem, file.name)), None)
+
+
 def _find(target: str, base: Path) -> Path:
     path = base / os.path.expanduser(target)
     if os.path.exists(path) and not path.is_dir():
         return path
+    if file := _in_library(target, base):
+        return file
     known = [file for folder in _libraries(base) for file in _listing(folder)]
-    for file in known:
-        if target in (file.stem, file.name):
-            return file
-    if target and os.path.isdir(path):
-        raise UsageError(f"{target} is a folder; name a file in it")
     folder = os.path.dirname(target)
     beside = [os.path.join(folder, file.name) for file in _listing(path.parent)] if os.path.isdir(path.parent) else []
     close = difflib.get_close_matches(target, [*(file.stem for file in known), *beside], n=1)
@@ -133,15 +152,14 @@ def _read(file: BinaryIO) -> str:
         raise UsageError("it is not UTF-8 text; save it again with that encoding") from None
 
 
-def _load_issue(
-    url: str, name: str | None, given: Header, dependencies: Iterable[str], confirm: Callable[[str], bool] | None
-) -> Repro:
+def _load_issue(url: str, draft: Repro, confirm: Callable[[str], bool] | None) -> Repro:
     from harness.repro.github import fetch
 
     issue = fetch(url)
     try:
-        titled = replace(given, title=issue.title)
-        repro = _build(Repro(name or issue.name, issue.body, titled, tuple(dependencies), target=issue.url), ".md")
+        titled = replace(draft.header, title=issue.title)
+        draft = replace(draft, name=draft.name or issue.name, script=issue.body, header=titled, target=issue.url)
+        repro = _build(draft, ".md")
     except UsageError as error:
         raise _within(issue.url, error) from None
     links = tuple(dict.fromkeys((issue.url, *repro.header.links)))
@@ -168,6 +186,19 @@ def _with_reported(header: Header, intake: Intake) -> Header:
     )
 
 
+def _with_ranks(header: Header, draft: Repro, intake: Intake, changes: list[str]) -> Header:
+    """The option beats the header, which beats a launcher's line in the text."""
+    if ranks := intake.ranks or draft.header.ranks or header.ranks:
+        return replace(header, ranks=ranks)
+    starts_its_own = re.search(r"\b(spawn|start_processes|Process|elastic_launch)\(", intake.script)
+    launch = None if starts_its_own else launch_in(draft.script)
+    if launch is None:
+        return header
+    with_args = f", with the arguments {shlex.join(launch.args)}" if launch.args and not header.args else ""
+    changes.append(f"It runs as {launch.ranks} rank{'s' * (launch.ranks > 1)}{with_args}, as its launcher's line says.")
+    return replace(header, ranks=launch.ranks, args=header.args or launch.args)
+
+
 def _line_of_error(text: str, intake: Intake) -> int | None:
     """Where the code uses the attribute that is reported missing, or else where the error is pasted after code."""
     if intake.symptom is None or intake.symptom.kind != "exception":
@@ -181,11 +212,12 @@ def _line_of_error(text: str, intake: Intake) -> int | None:
 
 def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | None = None) -> Repro:
     """Completes a draft, which holds the user's text and what was given on the command line."""
-    changes: list[str] = []
+    changes = list(draft.changes)
     intake = take_in(draft.script, suffix, changes, draft.header.title or "")
     metadata = headers.read(intake.script)
     header = _with_reported(metadata.header, intake)
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)
+    header = _with_ranks(header, draft, intake, changes)
     headers.check(header)
     stops_at = _line_of_error(draft.script, intake)
     script = names.complete(call_tests(intake.script, changes), changes, stops_at=stops_at)
@@ -194,23 +226,28 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
 
     files: dict[str, bytes] = {}
     sources = {"": script}
-    local: set[str] = set()
+    local = Added(files=draft.files).modules
     if folder is not None:
         inputs = Inputs(folder, path, changes)
         files = inputs.collect(script, header)
         sources |= inputs.modules
-        local = inputs.importable
+        local |= inputs.importable
     if not intake.is_bare:
         files |= folders_written_in(script, files, changes)
     declared = packages.requirements((*metadata.dependencies, *draft.dependencies), changes)
     added = packages.undeclared(sources, set(declared.values()), local, changes)
     python = max(metadata.min_python, *map(min_python, sources.values()))
+    if metadata.max_python and python > metadata.max_python:
+        raise UsageError(f"its code needs Python {headers.python_name(python)}, which requires-python does not allow")
+    if not metadata.has_timeout and any(map(compiles_in, sources.values())):
+        header = replace(header, timeout=COMPILING_SECONDS)
     return replace(
         draft,
         script=script,
         header=header,
         dependencies=tuple(sorted([*declared, *added])),
-        min_python=f"{python[0]}.{python[1]}" if python > OLDEST else None,
-        files=files,
+        min_python=headers.python_name(python) if python > OLDEST else None,
+        max_python=headers.python_name(metadata.max_python) if metadata.max_python else None,
+        files=files | draft.files,
         changes=tuple(dict.fromkeys(changes)),
     )

@@ -14,6 +14,7 @@ from harness.repro.pasted import OUTPUT_BEGINS, VALUE, is_pasted_value, sift
 from harness.repro.reach import Function
 from harness.repro.report import Report
 from harness.repro.syntax import line_ranges, try_parse
+from harness.repro.terminals import separate
 from harness.repro.transcript import from_transcript, is_transcript
 from harness.repro.wording import LONGEST, is_remedy, sentences, sets_code_aside
 
@@ -38,6 +39,7 @@ class _Block:
     aside: bool = False  # under a heading such as "Workaround" or "Versions", or introduced as a contrast
     raises: bool = False  # an aside that ends in a correct error
     is_output: bool = False  # it is introduced as what a run printed
+    lead_in: str = ""  # the heading or the sentence before it
 
     @property
     def text(self) -> str:
@@ -67,7 +69,9 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
         # Without fences, Markdown's idea of a block is no guide to where the code begins and ends.
         bare = [steps.get(number) or _without_marks(line) for number, line in enumerate(lines)]
         blocks = _with_code([_Block(list(range(len(bare))), bare, fenced=False)], changes)
-    _place(blocks, _choose(blocks, changes), report)
+    chosen = _choose(blocks, changes)
+    _place(blocks, chosen, report)
+    separate([(block.numbers, block.lead_in) for block in blocks if block in chosen and block.fenced], report, changes)
     if taken := [number + 1 for number in steps if report.code[number]]:
         changes.append(f"Took the code out of the steps at {line_ranges(taken)}.")
     return report
@@ -119,6 +123,7 @@ def _blocks(lines: list[str]) -> list[_Block]:
                 raises = re.search(r"(?i)\b(raises|throws|rejected|refused)\b", lead_in)
                 block = _Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
                 block.is_output = bool(blocks and _OUTPUT_LABEL.fullmatch(lead_in)) and "(" not in token.content
+                block.lead_in = lead_in
                 blocks.append(block)
             lead_in = ""
     return blocks

@@ -104,6 +104,15 @@ def undeclared(
     return list(added)
 
 
+def well_known(modules: Collection[str], declared: Collection[str], changes: list[str]) -> list[str]:
+    """The well-known packages behind these top-level modules that nobody declared."""
+    provided = {module for module in modules for name in declared if _is_opencv(name, module)}
+    added = sorted({_WELL_KNOWN[module] for module in ({*modules} - provided) & _WELL_KNOWN.keys()} - {*declared})
+    if added:
+        changes.append(f"Added {', '.join(added)} to the dependencies, for the project's imports.")
+    return added
+
+
 def _is_opencv(package: str, module: str) -> bool:
     """OpenCV comes under several names, which must not be installed together."""
     return module == "cv2" and package.startswith("opencv-")

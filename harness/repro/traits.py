@@ -4,11 +4,16 @@ import ast
 import functools
 import re
 
+from msgspec.structs import replace
+
+from harness.knowledge.releases import NEWEST_PYTHON_TO_COMPILE
 from harness.repro.gpu_checks import stops_with
 from harness.repro.packages import imported
 from harness.repro.syntax import dotted, try_parse
 from harness.values.repro import Repro
 from harness.values.runs import Traits, Workload
+
+COMPILING_SECONDS = 300.0  # the time limit of a script that compiles, unless it has its own
 
 _CHECK = re.compile(r"assert_\w+|assert[A-Z]\w*")
 _PRINTERS = {"print", "pprint", "display", "displayhook"}
@@ -16,6 +21,10 @@ _CLOCK = re.compile(r"(perf_counter|monotonic|process_time|time)(_ns)?|timeit|Ti
 _LOGGERS = {"logging", "loguru", "traceback"}
 _HASHING = {"set", "frozenset", "hash"}
 _RANDOM = re.compile(r"\b(rand|nn\.[A-Z])|(normal|uniform|bernoulli|multinomial|sample|dropout)_?$")
+_COMPILER = re.compile(
+    r"\btorch\.(compile\b|export\b|_export\b|_dynamo|_inductor)|\bflex_attention\b|\bdynamo_export\b|\bdynamo=True"
+    r"|\bfrom torch import .*\bcompile\b|(?<!\bre)\.compile\((\)|backend|fullgraph|mode|dynamic)|\bcpp_extension\b"
+)
 _ONLY_SHOW = {
     *_PRINTERS,
     "len",
@@ -34,11 +43,11 @@ _ONLY_SHOW = {
 
 
 def workload_of(repro: Repro, *, sandbox: bool = False) -> Workload:
-    header = repro.header
+    header, traits = repro.header, _traits(repro)
     return Workload(
         repro.script,
         name=repro.label,
-        traits=traits_of(repro.script),
+        traits=traits,
         files=repro.files,
         dependencies=repro.dependencies,
         args=header.args,
@@ -46,7 +55,27 @@ def workload_of(repro: Repro, *, sandbox: bool = False) -> Workload:
         timeout=header.timeout,
         sandbox=sandbox,
         min_python=repro.min_python,
+        max_python=repro.max_python,
+        max_pythons=NEWEST_PYTHON_TO_COMPILE if traits.compiles else {},
+        ranks=header.ranks,
+        project=repro.project,
     )
+
+
+def _traits(repro: Repro) -> Traits:
+    traits, project = traits_of(repro.script), repro.project
+    if project and project.pytest:  # the rest of a test's file says nothing about that test
+        traits = Traits(checks=True, keywords=traits.keywords, modules=traits.modules)
+    elif project and not project.entry:
+        traits = Traits(prints=True, runs_command=True)
+    modules = (data.decode(errors="replace") for name, data in repro.files.items() if name.endswith(".py"))
+    compiles = traits.compiles or bool(project and project.compiles) or any(map(compiles_in, modules))
+    on_several_gpus = (repro.header.ranks or 1) > 1 and traits.names_gpu_backend and not traits.looks_for_gpu
+    return replace(traits, compiles=compiles, insists_on_gpus=traits.insists_on_gpus or on_several_gpus)
+
+
+def compiles_in(source: str) -> bool:
+    return _COMPILER.search(source) is not None
 
 
 @functools.lru_cache(maxsize=1024)
@@ -75,6 +104,8 @@ def traits_of(script: str) -> Traits:
         insists_on_gpus=stops_with(tree, gpus=1),
         logs=bool(modules & _LOGGERS) or any(name.endswith("stderr") for name in names),
         reads_cuda_version=any(name.endswith("version.cuda") for name in names),
+        compiles=compiles_in(script),
+        names_gpu_backend=any(re.fullmatch(r"nccl|cuda(:\d*)?", text) for text in strings),
         uses_random=any(map(_RANDOM.search, names)),
         seeds="manual_seed" in called,
         uses_hashes=bool(called & _HASHING) or any(isinstance(node, ast.Set | ast.SetComp) for node in nodes),

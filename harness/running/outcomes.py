@@ -11,12 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from harness.values.builds import Environment
-from harness.values.observation import SCRIPT, Event, Frame, Outcome, Raised
+from harness.values.observation import SCRIPT, Event, Frame, Outcome, Raised, TestOutcome
 
 KEPT_BYTES = 64 * 1024  # of each stream: half from its start, half from its end
 _MOST_EVENTS = 50
 _MOST_LOG_BYTES = 4 * 1024 * 1024
 _MOST_PROBED_BYTES = 32 * 1024 * 1024
+_MOST_TEST_BYTES = 256 * 1024 * 1024
+_MOST_CRASH_OUTPUT = 4000
 # What faulthandler writes at a fatal signal.
 _DUMP = re.compile(
     r"Fatal Python error: (?:Segmentation fault|Aborted|Floating.point exception|Bus error|Illegal instruction)\n"
@@ -31,7 +33,7 @@ def read_outcome(ending: Outcome, folder: Path, script: Path, environment: Envir
     """`ending` with the run's output, exception and events, and with no path of this run in them."""
 
     def text(raw: str) -> str:
-        raw = raw.replace(f"{script.parent}/", "").replace(str(folder), "<scratch>")
+        raw = raw.replace(f"{folder}/work/", "").replace(str(folder), "<scratch>")
         return raw.replace(f"{environment.site}/", "").replace(str(environment.root), "<environment>")
 
     def frame(raw: Frame) -> Frame:
@@ -43,6 +45,11 @@ def read_outcome(ending: Outcome, folder: Path, script: Path, environment: Envir
         return replace(
             raw, message=text(raw.message), frames=tuple(map(frame, raw.frames)), during=exception(raw.during)
         )
+
+    def test(raw: TestOutcome) -> TestOutcome:
+        if raw.state == "running":
+            return replace(raw, code=ending.code, limit=ending.limit, output=text(stderr[-_MOST_CRASH_OUTPUT:]))
+        return replace(raw, raised=exception(raw.raised), output=text(raw.output))
 
     stderr = read_ends(folder / "stderr")
     raised = next(iter(_read_lines(folder / "raised", Raised)), None)
@@ -61,8 +68,14 @@ def read_outcome(ending: Outcome, folder: Path, script: Path, environment: Envir
         entered=tuple(sorted({module for call in calls for module in _INSTALLED.findall(call.file)})),
         stopped_at=_stopped_at(stderr, script) if ending.code < 0 else (),
         advancing=ending.limit == "time" and (ending.advancing or len(set(samples)) > 1),
+        peak_bytes=max((peak for (peak,) in _read_lines(folder / "memory", tuple[int])), default=0),
+        tests=tuple(map(test, _tests(folder))) if (folder / "tests.json").exists() else None,
         probed=_files_in(folder / "probe" / "out"),
     )
+
+
+def _tests(folder: Path) -> list[TestOutcome]:
+    return list({test.id: test for test in _read_lines(folder / "tests", TestOutcome, _MOST_TEST_BYTES)}.values())
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
@@ -108,11 +121,11 @@ def read_ends(path: Path) -> str:
         return (head + b"\n[... output cut ...]\n" + file.read(KEPT_BYTES // 2)).decode(errors="replace")
 
 
-def _read_lines(path: Path, kind: type[T]) -> list[T]:
+def _read_lines(path: Path, kind: type[T], most: int = _MOST_LOG_BYTES) -> list[T]:
     """The lines that are whole: a crash may cut the last one short."""
     values = []
     with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-        for line in file.read(_MOST_LOG_BYTES).splitlines():
+        for line in file.read(most).splitlines():
             if line.startswith((b"{", b"[")):
                 with contextlib.suppress(ValueError):
                     values.append(msgspec.json.decode(line.decode(errors="replace"), type=kind))

@@ -20,18 +20,20 @@ from msgspec.structs import replace
 
 from harness.devices.protocol import ProcessSpec
 from harness.errors import SetupError
-from harness.running import sandbox
+from harness.running import sandbox, workspace
 from harness.running.forking import can_fork
 from harness.running.outcomes import files_opened, read_ends, read_events, read_outcome
+from harness.running.snapshot import Snapshot
 from harness.running.stamps import stamps
 from harness.values.builds import Environment
 from harness.values.observation import Outcome
+from harness.values.repro import Project
 from harness.values.runs import Patch, Probe, Process, Record
 
 _INSIDE = Path(__file__).parent / "inside"
 _LEAST_FREE_BYTES = 2**20
 PLAIN_TIME = 2  # times the limit, so that a busy moment is not taken for a hang
-_NEW_PROCESSES = ("fresh", "plain")
+_NEW_PROCESSES = ("fresh", "plain", "weighed")
 _JOINED = ("LD_PRELOAD", "LD_LIBRARY_PATH", "PYTHONPATH", "PATH")
 
 
@@ -47,6 +49,10 @@ class Job(Struct, frozen=True):
     patches: tuple[Patch, ...] = ()
     probe: Probe | None = None
     named_paths: frozenset[str] = frozenset()  # absolute ones, which compiled code may read unseen
+    ranks: int | None = None
+    project: Project | None = None
+    snapshot: Snapshot | None = None  # of that project
+    keep: Path | None = None  # gets the files that the script writes in its working folder
 
 
 class Limits(Struct, frozen=True):
@@ -143,13 +149,10 @@ class Runner:
     def run(self, job: Job, cancel: threading.Event | None = None) -> Outcome:
         """Raises SetupError if the script could not be started, and CancelledError when `cancel` is set."""
         folder = self._root / str(next(self._numbers))
-        name = "repro.py"
-        while name in job.files:
-            name = name.replace(".", "_.")
-        script = folder / "work" / name
         try:
             forked = self._forks(job)
-            self._lay_out(job, folder, script, forked=forked)
+            script = self._lay_out(job, folder, forked=forked)
+            inputs = workspace.survey(folder / "work") if job.keep else {}
             since = (folder / "job.json").stat().st_mtime_ns  # by the file system's own clock
             ending = self._wait(folder, forked, cancel)
             if not ending.limit and shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:  # it may have lost events
@@ -158,6 +161,8 @@ class Runner:
                 said = read_ends(folder / "stderr") or read_ends(folder / "stdout")  # a sanitizer uses stdout
                 raise AgentError(replace(ending, stderr=said))
             read = [*files_opened(folder), *filter(os.path.isfile, job.named_paths)]
+            if job.keep:
+                workspace.keep_written(folder / "work", inputs, job.keep)
             outcome = read_outcome(ending, folder, script, self._environment)
             return replace(outcome, read=stamps(read, self._not_the_users(), since=since))
         except OSError as error:
@@ -170,16 +175,18 @@ class Runner:
         installed = environment.root, environment.site, *environment.reads
         return [self._root, _INSIDE.parent.parent, *installed, *spec.reads, *spec.writes]
 
-    def _lay_out(self, job: Job, folder: Path, script: Path, *, forked: bool) -> None:
-        for name, content in {**job.files, script.name: job.script.encode()}.items():
-            path = script.parent / name
-            if not path.resolve().is_relative_to(script.parent):
-                raise SetupError(f"the input {name!r} lies outside the script's folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if name.endswith("/"):
-                path.mkdir(exist_ok=True)
-            else:
-                path.write_bytes(content)
+    def _lay_out(self, job: Job, folder: Path, *, forked: bool) -> Path:
+        """Returns the script's path."""
+        work = folder / "work"
+        work.mkdir(parents=True)
+        if job.snapshot:
+            job.snapshot.lay_out(work)
+        workspace.write_inputs(work, job.files)
+        if job.project and job.project.pytest:
+            script = _INSIDE / "suite.py"
+            (folder / "tests.json").write_bytes(msgspec.json.encode(job.project.tests))
+        else:
+            script = workspace.write_script(work, job.script, job.project.entry if job.project else "")
         for name in "stdout", "stderr":
             (folder / name).touch()
         plain = job.process == "plain"
@@ -187,8 +194,11 @@ class Runner:
         hash_seed = job.seed + 1 if job.process in _NEW_PROCESSES else job.seed
         ours = {"TORCH_BISECT_TIME_LIMIT": str(timeout), "PYTHONHASHSEED": str(0 if forked else hash_seed)}
         order = {
-            "name": script.name,
-            "args": job.args,
+            "script": str(script),
+            "args": (*job.args, *(job.project.selection if job.project else ())),
+            "import_paths": workspace.import_paths(folder / "work", job.project),
+            "ranks": job.ranks,
+            "weighed": job.process == "weighed",
             "env": _private(folder) | ours | job.env,
             "timeout": timeout,
             "seed": None if plain else job.seed,
@@ -200,10 +210,11 @@ class Runner:
             "forked": forked,
         }
         (folder / "job.json").write_bytes(msgspec.json.encode(order))
+        return script
 
     def _forks(self, job: Job) -> bool:
         needs_process = job.process in _NEW_PROCESSES or job.env or self._spec.wrapper or not self._spec.forks
-        return not needs_process and can_fork(job.script)
+        return not needs_process and not (job.project and job.project.pytest) and can_fork(job.script)
 
     def _hand_over(self, folder: Path) -> socket.socket:
         """The channel to the supervisor that now has this job: an idle one, or else a new one."""

@@ -16,7 +16,7 @@ TOSS_SECONDS = 30.0
 
 def at_once(evidence: Evidence, history: History) -> list[Run]:
     """For what may well be our own doing, and would lead the search far astray: flakiness, a hang, a set's order."""
-    if evidence.question.slower_than:
+    if evidence.question.ratio:
         return []
     if evidence.process == "plain":
         disputed = (cell for cell in history.cells if evidence.is_disputed(cell.column.environment, cell.mode))
@@ -36,7 +36,7 @@ def at_once(evidence: Evidence, history: History) -> list[Run]:
 
 def for_failure(evidence: Evidence, history: History) -> list[Run]:
     """Where the script fails on every release decided."""
-    if history.edges or not history.seen or evidence.question.slower_than:
+    if history.edges or not history.seen or evidence.question.ratio:
         return []
     if any(_plain(evidence, cell) for cell in history.releases):
         return []
@@ -77,7 +77,7 @@ def on_the_reporters_python(evidence: Evidence, history: History) -> list[Run]:
 
 
 def _confirmation(evidence: Evidence, history: History, cell: Judged, *, compared: bool) -> list[Run]:
-    if evidence.question.slower_than:
+    if evidence.question.ratio:
         return []
     rate = confidence.failure_rate(history.cells)
     count = PLAIN_RUNS_IF_FLAKY if rate is not None and not cell.bad else 1

@@ -38,7 +38,7 @@ def next_releases(known: Sequence[Known | None], hints: SearchHints) -> list[int
     edges = narrowing(known, hints)
     landmarks = [position for position in ordinary if position in hints.minors or position == ordinary[0]]
     if "bad" in states:
-        scan = _still_to_scan([*hints.first_tries, *ordinary[-1:], *_spread(landmarks)], known, hints)
+        scan = _still_to_scan([*hints.first_tries, *ordinary[-1:], *spread(landmarks)], known, hints)
         return list(dict.fromkeys(first + edges + scan + _open_ends(known, hints)))
     outputs_differ = len({entry.group for entry in known if entry and entry.state == "good"}) > 1
     if outputs_differ and hints.first_tries:
@@ -118,18 +118,18 @@ def _is_bad(entry: Known | None) -> bool:
 
 
 def _scan(positions: Sequence[int], known: Sequence[Known | None], hints: SearchHints) -> list[int]:
-    unrun = [position for position in _spread(positions) if known[position] is None]
+    unrun = [position for position in spread(positions) if known[position] is None]
     return sorted(unrun, key=lambda position: position not in hints.cached) if hints.one_bug else unrun
 
 
-def _spread(positions: Sequence[int]) -> list[int]:
+def spread(positions: Sequence[int]) -> list[int]:
     """Ever more finely spread, so that a long-lived failure shows early."""
-    spread = []
+    order = []
     spans = deque([positions[1:]])
     while spans:
         if span := spans.popleft():
             middle = len(span) // 2
-            spread.append(span[middle])
+            order.append(span[middle])
             spans += span[middle + 1 :], span[:middle]
-    spread[1:1] = positions[:1]
-    return spread
+    order[1:1] = positions[:1]
+    return order

@@ -39,7 +39,7 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
     if lost:  # what else changes is then all that there is to tell
         return _search(evidence, judge(evidence, history.axis, any_change=True), goal, cached)
     for edge in history.edges if goal.thorough else ():
-        if axis := owners.held_still(history, edge, owners.attribute(evidence, history, edge)):
+        if axis := owners.held_still(evidence.workload, history, edge, owners.attribute(evidence, history, edge)):
             return _search(evidence, judge(evidence, axis), replace(goal.on(axis), landmarks_only=True), cached)
     return []
 
@@ -87,7 +87,7 @@ def _finishing(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
     """Repeats of each cell, and then the repeats and the controls of each transition that is pinned down."""
     rate = confidence.failure_rate(history.cells)
     runs = [run for cell in history.cells for run in repeats.for_cell(evidence, cell, rate, thorough=goal.thorough)]
-    if runs and evidence.question.slower_than:
+    if runs and evidence.question.ratio:
         return runs
     asked = {column.position for column in goal.columns}
     unrun = asked - {cell.position for cell in history.cells}

@@ -13,6 +13,7 @@ MOST_EDGE_RUNS_IN_A_MATRIX = 5
 PLAIN_RUNS_FOR_A_RATE = 10
 TIMED_RUNS = 5
 INTERLEAVED_RUNS = 3
+WEIGHED_RUNS = 3
 
 
 def fitting(cell: Judged, seconds: float, *, least: int, most: int) -> int:
@@ -30,6 +31,8 @@ def for_cell(evidence: Evidence, cell: Judged, rate: float | None, *, thorough: 
         return []
     if evidence.question.slower_than:
         return up_to(TIMED_RUNS, evidence, cell)
+    if evidence.question.larger_than:
+        return up_to(1, evidence, cell)
     count = 1
     if rate is not None and evidence.process == "plain":  # too slow for every passing cell, so the edges get them
         count = PLAIN_RUNS_FOR_A_RATE if cell.bad else 1
@@ -49,6 +52,8 @@ def for_edge(evidence: Evidence, edge: Edge, rate: float | None, *, careful: boo
     if evidence.question.slower_than:
         behind = min(edge, key=lambda cell: len(cell.runs))
         return up_to(TIMED_RUNS + INTERLEAVED_RUNS, evidence, behind)[:1]
+    if evidence.question.larger_than:
+        return [run for cell in edge for run in up_to(WEIGHED_RUNS, evidence, cell)]
     most = 2  # a matrix of a few far-apart releases only brackets a change
     if careful:
         most = confidence.RUNS_FOR_A_RATE if thorough else MOST_EDGE_RUNS_IN_A_MATRIX

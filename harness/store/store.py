@@ -135,9 +135,7 @@ class Store:
 
     def save_questions(self, questions: Iterable[Question], builds: Iterable[Build]) -> None:
         """A repro's newest question on each machine replaces its last."""
-        self._insert(
-            "questions", ((_key(q.repro.label, q.device, q.devices.cpu, q.devices.gpu), encode(q)) for q in questions)
-        )
+        self._insert("questions", ((_question_key(question), encode(question)) for question in questions))
         self._insert("builds", ((build.id, encode(build)) for build in builds))
 
     def questions(self) -> list[Question]:
@@ -164,6 +162,13 @@ class Store:
             self._insert(table, other._execute(f"SELECT * FROM {table} ORDER BY rowid"), "IGNORE")
         [(after,)] = self._execute("SELECT count(*) FROM runs WHERE NOT setup_failed")
         return int(after - before)
+
+
+def _question_key(question: Question) -> str:
+    project = question.repro.project
+    apart = [question.varied.package] if question.varied else []
+    apart += [project.root] if project else []
+    return _key(question.repro.label, question.device, question.devices.cpu, question.devices.gpu, *apart)
 
 
 def _key(*parts: object) -> str:

@@ -90,3 +90,20 @@ class Axis(Struct, frozen=True):
 
 def is_older(one: str, other: str) -> bool:
     return Version(one) < Version(other)
+
+
+class Varied(Struct, frozen=True):
+    """Another package, or "python", whose releases are compared while one build of torch is held still."""
+
+    package: str
+    build: Build
+    releases: tuple[str, ...]
+
+    @property
+    def axis(self) -> Axis:
+        return Axis.of((release, release, self._environment(release)) for release in self.releases)
+
+    def _environment(self, release: str) -> EnvironmentSpec:
+        if self.package == "python":
+            return EnvironmentSpec(self.build, python=release)
+        return EnvironmentSpec(self.build, pins=(f"{self.package}==={release}",))

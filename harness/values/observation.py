@@ -46,11 +46,33 @@ class Raised(Struct, frozen=True):
     during: "Raised | None" = None  # the exception that was being handled
 
 
+Limit = Literal["time", "memory", "output", "disk"]
+
+
+class TestOutcome(Struct, frozen=True, omit_defaults=True):
+    """What became of one of pytest's nodes: a test, or a file or folder that could not be collected.
+
+    running: the process ended during it. waiting: it was collected, and the process ended before it.
+    """
+
+    __test__ = False
+
+    id: str  # "" for the whole session
+    state: Literal["passed", "failed", "skipped", "running", "waiting"]
+    collecting: bool = False  # pytest did not get as far as a test's own code, or its fixtures'
+    seconds: float = 0.0
+    raised: Raised | None = None
+    output: str = ""  # pytest's account of a failure, or the reason for a skip
+    events: tuple[Event, ...] = ()
+    code: int = 0  # how the process ended, for the one that was running
+    limit: Limit | None = None
+
+
 class Outcome(Struct, frozen=True, omit_defaults=True):
     """How a script's process ended."""
 
     code: int = 0  # negative for a signal
-    limit: Literal["time", "memory", "output", "disk"] | None = None  # the limit for which we ended it
+    limit: Limit | None = None  # the limit for which we ended it
     seconds: float = 0.0  # without the import of torch
     import_seconds: float = 0.0  # where the run imported torch for itself
     finished: bool = False  # the script reached its end, whatever happened at exit
@@ -64,6 +86,8 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     advancing: bool = False  # a plain run was still getting on when its time ran out
     read: dict[str, str] = {}  # the user's files outside the scratch folder that it read, each with its size and time
     probed: dict[str, bytes] = {}  # the files that the run's probe wrote, by name
+    peak_bytes: int = 0  # the most memory that a weighed run held, beyond what it had once torch was imported
+    tests: tuple[TestOutcome, ...] | None = None  # where pytest ran a suite
 
 
 class EnvironmentInfo(Struct, frozen=True, omit_defaults=True):

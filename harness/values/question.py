@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from harness.values.axis import Varied
 from harness.values.devices import DeviceIds
 from harness.values.repro import DeviceChoice, Repro, Symptom
 
@@ -22,6 +23,18 @@ class Question(Struct, frozen=True, omit_defaults=True):
     full: bool = False
     sandbox: bool = False
     flags: tuple[str, ...] = ()  # those that a command needs to repeat this; never a path or an address
+    larger_than: float | None = None
+    varied: Varied | None = None
+
+    @property
+    def subject(self) -> str:
+        """Whose releases are compared."""
+        return self.varied.package if self.varied else "torch"
+
+    @property
+    def ratio(self) -> float | None:
+        """The rise in time or memory that is hunted, if one is."""
+        return self.slower_than or self.larger_than
 
     @property
     def pattern(self) -> str | None:
@@ -29,8 +42,8 @@ class Question(Struct, frozen=True, omit_defaults=True):
 
     @property
     def symptom(self) -> Symptom | None:
-        """The bug to follow, unless a regex or a slowdown says what to hunt."""
-        return None if self.expect or self.slower_than else self.repro.header.stated_symptom
+        """The bug to follow, unless a regex or a ratio says what to hunt."""
+        return None if self.expect or self.ratio else self.repro.header.stated_symptom
 
     @property
     def reported_release(self) -> str | None:

@@ -67,6 +67,7 @@ class Header(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
     bad: str | None = None  # may be a nightly or a source build: "2.2.0.dev20231010", "1.9.0a0"
     good: str | None = None
     timeout: float = 60.0
+    ranks: int | None = None  # start this many processes, as torchrun does
     args: tuple[str, ...] = ()
     env: dict[str, str] = {}
     files: tuple[str, ...] = ()  # globs for inputs beside the script that it doesn't name itself
@@ -78,6 +79,32 @@ class Header(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         if self.expect_error:
             return Symptom("no error", "" if self.expect_error is True else self.expect_error)
         return Symptom("output", expected=self.expect_output) if self.expect_output else self.symptom
+
+
+ADDED = ".with"  # among a repro's files, the folder of packages that came from a path and not from an index
+
+
+class Project(Struct, frozen=True, omit_defaults=True):
+    """A folder of the user's, of which each run gets a snapshot."""
+
+    root: str  # never rendered
+    digest: str  # of the snapshot
+    left_out: tuple[str, ...] = ()  # folders of ours in it
+    import_paths: tuple[str, ...] = ()  # relative to the root
+    entry: str = ""  # the file that the script is, if it is one of the project's
+    compiles: bool = False  # some file of it uses `torch.compile`
+    command: str = ""  # as it was given
+    pytest: bool = False  # pytest runs, with the repro's arguments
+    selection: tuple[str, ...] = ()  # the files, folders and node ids that pytest is given
+    tests: tuple[str, ...] = ()  # only these are run, by node id
+
+    @property
+    def is_one_test(self) -> bool:
+        return self.pytest and bool(self.entry)
+
+    @property
+    def is_suite(self) -> bool:
+        return self.pytest and not self.entry
 
 
 class Repro(Struct, frozen=True):
@@ -92,6 +119,8 @@ class Repro(Struct, frozen=True):
     changes: tuple[str, ...] = ()  # what intake did to the user's text, in words
     variant: str | None = None  # set on a sub-row
     target: str = ""  # how to name it on the command line: a shipped name or a bare file name
+    max_python: str | None = None  # the newest that `requires-python` allows, if it has such a bound
+    project: Project | None = None
 
     @property
     def label(self) -> str:

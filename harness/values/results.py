@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from harness.values.axis import Varied
 from harness.values.builds import Build
 from harness.values.observation import EnvironmentInfo, Event, Outcome
 from harness.values.repro import DeviceName, Fidelity, Repro
@@ -114,3 +115,4 @@ class Row(Struct, frozen=True):
 class Report(Struct, frozen=True):
     builds: tuple[Build, ...]  # every column, run or not, oldest first; a release's builds stand together
     rows: tuple[Row, ...]  # a variant's row follows its parent's
+    varied: Varied | None = None  # where the columns are another package's releases, and `builds` is the one held

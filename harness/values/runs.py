@@ -6,9 +6,11 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.values.builds import IN_EVERY_ENVIRONMENT, Build, Package
 from harness.values.devices import DeviceMode
+from harness.values.repro import Project
 
 # The kind of process that a run gets.
 #   quick:  forked where that is safe. It ends after threads, `atexit` and the script's own objects, but before
@@ -17,7 +19,8 @@ from harness.values.devices import DeviceMode
 #   alone:  quick, with no other run beside it
 #   fresh:  a new process
 #   plain:  as `python script.py`: a new process with no other run beside it, no seeding, and twice the time
-Process = Literal["quick", "whole", "alone", "fresh", "plain"]
+#   weighed: fresh, and its peak memory is noted
+Process = Literal["quick", "whole", "alone", "fresh", "plain", "weighed"]
 
 # What a run notes beyond its output and its ending. calls: the functions that it enters
 Record = Literal["ending", "calls"]
@@ -71,11 +74,14 @@ class Traits(Struct, frozen=True):
     keywords: frozenset[str] = frozenset()  # the names of the keyword arguments that it passes
     mentions_cuda: bool = False
     names_cuda_device: bool = False  # it has a string such as "cuda:0"
+    names_gpu_backend: bool = False  # or "nccl"
     looks_for_gpu: bool = False
     insists_on_gpu: bool = False  # it stops by itself when it finds none
     insists_on_gpus: bool = False  # or when it finds only one
     logs: bool = False  # it writes to standard error on purpose
     reads_cuda_version: bool = False
+    compiles: bool = False  # it uses `torch.compile`, or something that is built on it
+    runs_command: bool = False  # it stands for a shell command, so any traceback is only in its output
     uses_random: bool = False
     seeds: bool = False  # it calls `manual_seed`
     uses_hashes: bool = False  # it has a set or calls `hash`, so the hash seed may decide what it does
@@ -100,13 +106,28 @@ class Workload(Struct, frozen=True, dict=True):
     timeout: float = 60.0
     sandbox: bool = False
     min_python: str | None = None
+    max_python: str | None = None
+    max_pythons: dict[str, str] = {}  # other upper bounds, by torch's series: {"2.0": "3.10"}
+    ranks: int | None = None
+    project: Project | None = None
     promotes: bool = True  # if it wants what a thin environment lacks, it gets a fuller one
 
     @cached_property
     def digest(self) -> str:
         """Stored runs are found by this, so the same inputs must give the same digest in every release."""
         inputs = self.script, self.files, sorted(self.dependencies), self.args, self.env, self.timeout
-        return _digest((inputs, self.sandbox))
+        if not (self.ranks or self.project):
+            return _digest((inputs, self.sandbox))
+        anywhere = self.project and replace(self.project, root="", left_out=())
+        return _digest((inputs, self.sandbox, self.ranks, anywhere))
+
+    def packages(self, build: Build) -> list[Package]:
+        """Those whose Python suits the script: the usual one first, then the newer ones, then the older."""
+        bounds = self.max_python, self.max_pythons.get(".".join(build.version.split(".")[:2]))
+        least = python_number(self.min_python or "0")
+        most = min((python_number(bound) for bound in bounds if bound), default=(99,))
+        by_preference = build.package, *build.newer, *reversed(build.older)
+        return [package for package in by_preference if least <= python_number(package.python) <= most]
 
 
 class RunId(Struct, frozen=True, omit_defaults=True):
@@ -148,11 +169,9 @@ class Run(Struct, frozen=True):
 
     @property
     def package(self) -> Package | None:
-        """The package for the Python that was asked for, or else the usual one or the next that can read the script."""
-        least = python_number(self.workload.min_python or "0")
-        packages = self.build.packages if self.environment.python else (self.build.package, *self.build.newer)
-        usable = (package for package in packages if python_number(package.python) >= least)
-        return next((package for package in usable if self.environment.python in (None, package.python)), None)
+        """The package for the Python that was asked for, or else the first that suits the script."""
+        suitable = self.workload.packages(self.build)
+        return next((package for package in suitable if self.environment.python in (None, package.python)), None)
 
     @property
     def requirements(self) -> tuple[str, ...]:

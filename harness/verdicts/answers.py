@@ -66,7 +66,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     of_failure = [edge for edge in own if edge[0].bad or edge[1].bad]
     sentences = []
     if of_failure and story.is_directed(history):
-        sentences.append(_directed(history, of_failure, by_pasted_lines=_is_one_of_several_lines(evidence)))
+        sentences.append(_directed(evidence, history, of_failure))
     else:
         sentences += [f"It {story.change(history, *edge)}." for edge in of_failure]
     of_warnings = [edge for edge in of_output if _only_warnings_differ(evidence, history, edge)]
@@ -76,10 +76,12 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         sentences.append(f"Only its warnings changed {listed([where(*edge) for edge in of_warnings])}.")
     for edge, found in edges:
         if found.owner is None and found.differs:
-            sentences.append(f"The change {where(*edge)} may not be torch's: {story.versions(edge, found)}.")
+            sentences.append(f"The change {where(*edge)} may not be {found.subject}'s: {story.versions(edge, found)}.")
         elif found.owner in found.differs:
             change = story.change(history, *edge)
-            sentences.append(f"Through {found.owner} and not torch, it {change}: {story.versions(edge, found)}.")
+            sentences.append(
+                f"Through {found.owner} and not {found.subject}, it {change}: {story.versions(edge, found)}."
+            )
     newest = history.releases[-1]
     if newest.bad and of_failure and edges[-1][0] in own and story.is_directed(history):
         sentences.append(f"It still fails on {name(newest.column)}, the newest release decided.")
@@ -99,22 +101,24 @@ def _is_one_of_several_lines(evidence: Evidence) -> bool:
     return bool(symptom and symptom.kind == "output" and "\n" in symptom.text and not symptom.expected)
 
 
-def _directed(history: History, edges: Sequence[Edge], *, by_pasted_lines: bool) -> str:
+def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> str:
     oldest = history.releases[0]
-    if by_pasted_lines:
+    if _is_one_of_several_lines(evidence):
         steps = [f"shows in {name(oldest.column)}"] if oldest.bad else []
         for edge in edges:
             steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
         return f"The reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
     steps = [f"already there in {name(oldest.column)}"] if oldest.bad else []
     steps += [f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}" for edge in edges]
-    return f"The {'slowdown' if oldest.time else 'failure'} was {listed(steps)}."
+    question = evidence.question
+    what = "rise in memory" if question.larger_than else "slowdown" if question.slower_than else "failure"
+    return f"The {what} was {listed(steps)}."
 
 
 def _instead(history: History, edge: Edge) -> str:
     """A pass is not always a clean run: it may be a proper error, or only another output."""
     good = next((cell for cell in edge if not cell.bad), None)
-    if good is None or not good.reason or not history.hunting or good.time:
+    if good is None or not good.reason or not history.hunting or good.cost:
         return ""
     return f" ({'where' if good is edge[1] else 'before which'} {good.reason.rstrip('.')})"
 

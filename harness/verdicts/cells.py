@@ -32,7 +32,7 @@ class Judged(Struct, frozen=True):
     reason: str | None = None
     failures: list[Failure] = []  # one for each run that failed in the way being hunted
     output: int = 0  # equal along a stretch of releases that print the same
-    time: float | None = None
+    cost: float | None = None  # its time or memory, where a rise in that is hunted
     other_failure: bool = False
     hunted: bool = False  # any failure here is the report's one symptom, however it is worded
 

@@ -9,7 +9,7 @@ from harness.values.question import Question
 from harness.values.runs import EnvironmentSpec, Process, Record, Run, Workload
 from harness.verdicts.agreement import contradicts
 from harness.verdicts.devices import modes_for
-from harness.verdicts.readings import Reading, with_hang_first
+from harness.verdicts.readings import Reading, unless_misfit, with_hang_first
 
 # By the row's usual kind of process, the kinds that count towards a verdict.
 _COUNTED: dict[Process, tuple[Process, ...]] = {
@@ -17,6 +17,7 @@ _COUNTED: dict[Process, tuple[Process, ...]] = {
     "whole": ("whole", "fresh", "plain"),
     "plain": ("plain",),
     "alone": ("alone",),
+    "weighed": ("weighed",),
 }
 
 
@@ -44,6 +45,8 @@ class Evidence:
             return
         if self.question.symptom and self.question.symptom.kind == "hang":
             reading = with_hang_first(reading)
+        if self.question.varied:
+            reading = unless_misfit(reading, self.question.varied.package)
         self._readings[run.environment, run.mode, run.process, run.record][run.repeat] = reading
         if reading.wants_cuda:
             self.modes = modes_for(self.question, wants_cuda=True)
@@ -61,8 +64,8 @@ class Evidence:
     @property
     def process(self) -> Process:
         """The usual kind of this row's runs: the quickest that has not been seen to hide or to cause a failure."""
-        if self.question.slower_than:
-            return "alone"
+        if self.question.ratio:
+            return "weighed" if self.question.larger_than else "alone"
         if self._disputed:
             return "plain"
         return "whole" if self._fails_at_exit else "quick"

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from harness.knowledge import messages
 from harness.values.observation import SCRIPT, Event, Outcome, Raised
-from harness.verdicts.children import raised_in_child
 
 _MOST_SIGNATURE = 240
 _INCIDENTAL = (
@@ -20,7 +19,7 @@ _INCIDENTAL = (
 
 
 class Failure(Struct, frozen=True):
-    kind: Literal["exception", "signal", "hang", "exit", "finding", "output", "slow"]
+    kind: Literal["exception", "signal", "hang", "exit", "finding", "output", "cost"]
     signature: str
     text: str = ""  # all that `--expect` searches
     raised: Raised | None = None
@@ -56,7 +55,7 @@ def without_incidentals(message: str) -> str:
 
 def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None:
     """How the run failed, if it did. `finding` is what the device saw, where that can be trusted."""
-    raised = outcome.raised or (None if outcome.code else raised_in_child(outcome.stderr))
+    raised = outcome.raised
     place = tuple(frame.line for frame in raised.frames if frame.file == SCRIPT) if raised else outcome.stopped_at
     text = f"{raised.types[0]}: {raised.message}" if raised else ""
     if finding:

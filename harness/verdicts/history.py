@@ -7,7 +7,7 @@ from msgspec import Struct
 from harness.values.axis import Axis
 from harness.values.results import Change
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria import output, time
+from harness.verdicts.criteria import cost, output
 from harness.verdicts.criteria.failure import ByFailure
 from harness.verdicts.criteria.symptom import by_symptom
 from harness.verdicts.evidence import Evidence
@@ -74,8 +74,8 @@ def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> Histor
     else:
         by_failure = ByFailure(evidence, axis, any_failure=any_change)
         cells, hunting, launch_decides = by_failure.cells(), by_failure.hunting, by_failure.launch_decides
-        if question.slower_than:
-            cells = time.cells(evidence, cells, question.slower_than)
+        if question.ratio:
+            cells = cost.cells(evidence, cells, question.ratio)
         elif not hunting and output.applies(evidence, cells, regressed=by_failure.regressed):
             noise = output.noise_in(evidence, cells)
             cells = output.cells(evidence, axis, cells, noise)

@@ -53,7 +53,7 @@ def _about_the_runs(evidence: Evidence, history: History) -> list[str]:
     if ignored := output.ignored(evidence, history.releases, history.noise):
         more = [f"{len(ignored) - _MOST_IGNORED} more lines"] if len(ignored) > _MOST_IGNORED else []
         found.append(f"Ignored, since it varies between runs: {listed(ignored[:_MOST_IGNORED] + more)}.")
-    if any(cell.column.environment.python for cell in history.cells):
+    if not evidence.question.varied and any(cell.column.environment.python for cell in history.cells):
         found.append(
             "The symptom shows only on the reporter's Python, so each release ran on that or the nearest to it."
         )

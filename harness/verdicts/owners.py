@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from harness.knowledge.packages import COMPANIONS, package_of
-from harness.values.axis import Axis
+from harness.values.axis import Axis, Column
 from harness.values.observation import SCRIPT, Raised
-from harness.values.runs import EnvironmentSpec, Run, python_number
+from harness.values.runs import EnvironmentSpec, Run, Workload, python_number
 from harness.verdicts import absence
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -27,15 +27,20 @@ class Attribution(Struct, frozen=True):
     owner: str | None
     differs: Differences  # Python, and the packages in use, where their versions differ
     pending: list[Run] = []  # the runs of the next experiment, while there is no owner
+    subject: str = "torch"  # whose releases the columns are
 
     @property
     def may_be_own(self) -> bool:
-        return self.owner in ("torch", None)
+        return self.owner in (self.subject, None)
 
 
 def attribute(evidence: Evidence, history: History, edge: Edge) -> Attribution:
     entered = _entered(evidence, edge)
     differs = _differences(edge, entered | {package_of(module) for module in evidence.traits.modules})
+    if varied := evidence.question.varied:  # what a package brings with it is part of its change
+        others = {name: versions for name, versions in differs.items() if name != varied.package}
+        owner = None if others and varied.package == "python" else varied.package
+        return Attribution(owner, others, subject=varied.package)
     failures = [failure for cell in edge if (failure := cell.shown.failure)]
     if any(failure.finding for failure in failures):  # a kernel or its launch, which nothing but torch makes
         return Attribution("torch", differs)
@@ -47,7 +52,7 @@ def attribute(evidence: Evidence, history: History, edge: Edge) -> Attribution:
     if (companions := COMPANIONS & differs.keys()) and not from_torch and (raised or companions & entered):
         return Attribution(None, differs)
     movable = {name: versions for name, versions in differs.items() if name not in COMPANIONS}
-    for owner, left, right in _experiments(edge, movable, evidence.question.repro.min_python or "0"):
+    for owner, left, right in _experiments(edge, movable, evidence.workload):
         sides = {edge[0].column.id: left, edge[1].column.id: right}
         if pending := _pending(evidence, history, edge, (left, right)):
             return Attribution(None, differs, pending)
@@ -56,7 +61,7 @@ def attribute(evidence: Evidence, history: History, edge: Edge) -> Attribution:
     return Attribution(None, differs)
 
 
-def held_still(history: History, edge: Edge, found: Attribution) -> Axis | None:
+def held_still(workload: Workload, history: History, edge: Edge, found: Attribution) -> Axis | None:
     """The axis from this edge on, with its owner kept at the version that it had before."""
     before, after = edge
     if found.owner not in found.differs or found.owner in COMPANIONS or before.bad or not before.python:
@@ -64,11 +69,11 @@ def held_still(history: History, edge: Edge, found: Attribution) -> Axis | None:
     pins = {} if found.owner == "python" else {found.owner: found.differs[found.owner][0]}
     columns = [before.column]
     for column in history.axis.columns:
-        pythons = (package.python for package in column.build.packages)
+        pythons = _pythons(workload, column)
         python = next((each for each in pythons if python_number(each) >= python_number(before.python)), None)
         moved = found.owner == "python" and python_number(python or "0") >= python_number(after.python or "0")
         if column.position >= after.position and python and not moved:
-            columns.append(replace(column, environment=_with(column.environment, python, pins)))
+            columns.append(replace(column, environment=_with(workload, column.environment, python, pins)))
     return replace(history.axis, columns=tuple(columns)) if columns[1:] else None
 
 
@@ -112,16 +117,16 @@ def _is_torchs(raised: Raised) -> bool:
     return file.startswith("torch/")
 
 
-def _experiments(edge: Edge, differs: Differences, min_python: str) -> Iterator[_Experiment]:
+def _experiments(edge: Edge, differs: Differences, workload: Workload) -> Iterator[_Experiment]:
     """The likeliest owner first, and then those that need the least fetching."""
     before, after = edge
     old, new = ({name: pair[side] for name, pair in differs.items() if name != "python"} for side in (0, 1))
 
     def on(cell: Judged, python: str | None, pins: Mapping[str, str]) -> EnvironmentSpec:
         if python != cell.python:
-            return _with(cell.column.environment, python, pins)
+            return _with(workload, cell.column.environment, python, pins)
         own = old if cell is before else new
-        return _with(cell.column.environment, None, {name: v for name, v in pins.items() if own[name] != v})
+        return _with(workload, cell.column.environment, None, {name: v for name, v in pins.items() if own[name] != v})
 
     def packages(cell: Judged, python: str | None) -> Iterator[_Experiment]:
         return ((name, on(cell, python, new | {name: old[name]}), on(cell, python, new)) for name in old)
@@ -134,9 +139,7 @@ def _experiments(edge: Edge, differs: Differences, min_python: str) -> Iterator[
         yield from packages(after, after.python)
         yield torch(after.python, new)
         return
-    theirs = {package.python for package in after.column.build.packages}
-    theirs = {python for python in theirs if python_number(python) >= python_number(min_python)}
-    shared = [package.python for package in before.column.build.packages if package.python in theirs]
+    shared = [python for python in _pythons(workload, before.column) if python in _pythons(workload, after.column)]
     if after.python in shared:
         yield torch(after.python, new)
         yield "python", before.column.environment, on(before, after.python, old)
@@ -149,16 +152,23 @@ def _experiments(edge: Edge, differs: Differences, min_python: str) -> Iterator[
         yield "python", before.column.environment, on(before, python, old)
 
 
-def _with(environment: EnvironmentSpec, python: str | None, versions: Mapping[str, str]) -> EnvironmentSpec:
+def _pythons(workload: Workload, column: Column) -> list[str]:
+    """Those on which it can run there, oldest first."""
+    return sorted((package.python for package in workload.packages(column.build)), key=python_number)
+
+
+def _with(
+    workload: Workload, environment: EnvironmentSpec, python: str | None, versions: Mapping[str, str]
+) -> EnvironmentSpec:
     kept = (pin for pin in environment.pins if pin.partition("==")[0] not in versions)
     pins = tuple(sorted([*kept, *(f"{name}=={version}" for name, version in versions.items())]))
-    usual = python == environment.build.package.python
+    usual = any(package.python == python for package in workload.packages(environment.build)[:1])
     return replace(environment, python=None if usual else python or environment.python, pins=pins)
 
 
 def _pending(evidence: Evidence, history: History, edge: Edge, pair: tuple[EnvironmentSpec, ...]) -> list[Run]:
     """One side at a time, since the other is not worth fetching if this one can't be had."""
-    varies = evidence.question.slower_than or any(cell.verdict == "flaky" for cell in edge)
+    varies = evidence.question.ratio or any(cell.verdict == "flaky" for cell in edge)
     for cell, environment in zip(edge, pair, strict=True):
         if environment == cell.column.environment:
             continue

@@ -8,15 +8,17 @@ from msgspec.structs import replace
 
 from harness.knowledge import messages
 from harness.knowledge.gpu import read_gpu_run
-from harness.knowledge.packages import asked_for
+from harness.knowledge.packages import COMPANIONS, asked_for
 from harness.knowledge.sanitizer import is_sanitized
 from harness.values.devices import CPU, GPU
-from harness.values.observation import Event, Observation, Outcome
+from harness.values.observation import Event, Observation, Outcome, Problem
 from harness.values.repro import Fidelity
 from harness.values.results import Verdict
 from harness.values.runs import RunId, Traits
 from harness.verdicts import absence
+from harness.verdicts.children import as_the_child_ended
 from harness.verdicts.failures import Failure, failure_of, without_incidentals
+from harness.verdicts.pytest_runs import Split, last_words, tests_in
 from harness.verdicts.setup import Lack, lack_in
 
 _PROBLEMS: dict[str, Verdict] = {"setup": "error", "unfit": "inconclusive", "unsupported": "unsupported"}
@@ -65,9 +67,13 @@ def read(observation: Observation, traits: Traits) -> Reading:
         verdict, reason = _PROBLEMS[observation.problem.kind], observation.problem.reason
         return Reading(observation, level, undecided=verdict, reason=reason, transient=observation.setup_failed)
     outcome = observation.outcome
+    if outcome.tests is not None:
+        return _read_suite(observation, outcome, traits)
     if mode == GPU and not observation.already_read:
         outcome = read_gpu_run(outcome, sanitized=is_sanitized(observation.run.machine))
         observation = replace(observation, outcome=outcome)
+    if (own := as_the_child_ended(outcome, traits)) is not outcome:
+        outcome, observation = own, replace(observation, outcome=own)
     if traits.insists_on_gpus:
         return Reading(observation, level, undecided="inconclusive", reason="the script needs more than one GPU")
     if mode == CPU and wants_cuda(outcome, traits):
@@ -81,10 +87,8 @@ def read(observation: Observation, traits: Traits) -> Reading:
         return Reading(observation, fidelity, undecided="inconclusive", reason=shortage, transient=True)
     if not finding and (doubt := _doubt(outcome, decisive, skipped)):
         return Reading(observation, fidelity, undecided="inconclusive", reason=doubt + _because(skipped))
-    if outcome.raised and absence.too_new_syntax(outcome.raised):
-        python = observation.info.python if observation.info else "?"
-        reason = f"the syntax is too new for Python {python}: {without_incidentals(outcome.raised.message)}"
-        return Reading(observation, fidelity, undecided="unsupported", reason=reason)
+    if misfit := _wrong_python(observation):
+        return Reading(observation, fidelity, undecided="unsupported", reason=misfit)
     failure = failure_of(outcome, finding)
     if failure is None or finding:
         return Reading(observation, fidelity, failure, reason=skipped.text if skipped else None)
@@ -101,11 +105,55 @@ def read(observation: Observation, traits: Traits) -> Reading:
     )
 
 
+def _read_suite(observation: Observation, outcome: Outcome, traits: Traits) -> Reading:
+    """It fails if any of its tests does, and is undecided if all are."""
+    split, level = Split(outcome), observation.run.mode.level
+    tests = [read(observation_of(observation, split.of(test)), traits) for test in tests_in(outcome) or [""]]
+    decided = [test for test in tests if not test.undecided and not test.lack]
+    failures = [test.failure for test in decided if test.failure]
+    if not decided or (tests[0].clean and not tests_in(outcome)):
+        first = tests[0]
+        lacking = first.lack and first.failure and f"{first.failure.signature}. {first.lack.advice}"
+        reason = first.reason or lacking or f"pytest ran no test: {last_words(outcome)}"
+        return Reading(observation, level, undecided="inconclusive", reason=reason, transient=first.transient)
+    if failures and len(tests) > 1:
+        failures = [Failure("exit", f"{len(failures)} of {len(decided)} tests fail")]
+    return Reading(observation, level, next(iter(failures), None))
+
+
+def observation_of(suite: Observation, share: Outcome | Problem) -> Observation:
+    if isinstance(share, Problem):
+        return Observation(suite.run, problem=share)
+    return replace(suite, outcome=share)
+
+
+def _wrong_python(observation: Observation) -> str | None:
+    raised = observation.outcome.raised if observation.outcome else None
+    python = observation.info.python if observation.info else "?"
+    if raised and absence.too_new_syntax(raised):
+        return f"the syntax is too new for Python {python}: {without_incidentals(raised.message)}"
+    if raised and messages.CANNOT_COMPILE_ON_PYTHON.found_in(raised.message):
+        return f"this release can't compile on Python {python}. `requires-python` in the header chooses another"
+    return None
+
+
 def with_hang_first(reading: Reading) -> Reading:
     """A script may raise and then hang at exit. That counts as its exception, unless a hang is what is followed."""
     if not (reading.failure and reading.failure.kind == "exception" and reading.outcome.limit == "time"):
         return reading
     return replace(reading, failure=replace(reading.failure, kind="hang", signature="hang at exit, after an exception"))
+
+
+def unless_misfit(reading: Reading, package: str) -> Reading:
+    """A release of torchvision, say, that can't load its compiled code beside this torch is a broken install."""
+    raised = reading.failure and reading.failure.raised
+    if package not in COMPANIONS or not (reading.failure and raised):
+        return reading
+    importing = any(f.function == "<module>" and f"/{package}/" in f"/{f.file}" for f in raised.frames)
+    if not (importing or messages.BUILT_FOR_ANOTHER_TORCH.found_in(raised.message)):
+        return reading
+    reason = f"it was built for another torch: {reading.failure.signature}"
+    return Reading(reading.observation, reading.fidelity, undecided="unsupported", reason=reason)
 
 
 def _because(skipped: Event | None) -> str:
@@ -141,7 +189,7 @@ def _doubt(outcome: Outcome, event: Event | None, skipped: Event | None) -> str 
 
 
 def _shortage(outcome: Outcome, event: Event | None, skipped: Event | None) -> str | None:
-    """What the machine ran out of."""
+    """What the machine lacks, or ran out of."""
     if event and event.kind == "resources":
         return event.text
     if skipped and _SIMULATOR_STARVED.search(skipped.text):
@@ -152,4 +200,8 @@ def _shortage(outcome: Outcome, event: Event | None, skipped: Event | None) -> s
         "MemoryError" in outcome.raised.types or messages.OUT_OF_ROOM.found_in(outcome.raised.message)
     ):
         return f"this machine ran out of memory or disk: {without_incidentals(outcome.raised.message)}"
+    if outcome.raised and messages.NO_COMPILER.found_in(outcome.raised.message):
+        return "torch needs a C++ compiler here. Install one (`apt install g++`), or name it with --env CXX=PATH"
+    if outcome.raised and messages.NO_PYTHON_HEADERS.found_in(outcome.raised.message):
+        return "torch compiles against Python.h, which this Python lacks. Install it (`apt install python3-dev`)"
     return None

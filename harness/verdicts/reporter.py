@@ -29,7 +29,7 @@ def second_tries(evidence: Evidence, history: History) -> list[EnvironmentSpec]:
     """The reported release on the reporter's Python, where it ran on another and did not show the symptom."""
     question = evidence.question
     python, cells = question.repro.header.seen_with.get("python"), at_the_report(evidence, history)
-    if not question.symptom or question.repro.variant or any(cell.bad for cell in cells):
+    if not question.symptom or question.repro.variant or question.varied or any(cell.bad for cell in cells):
         return []
     return [
         replace(cell.column.environment, python=python)

@@ -9,7 +9,7 @@ from harness.values.builds import Build
 from harness.values.observation import EnvironmentInfo
 from harness.values.question import Question
 from harness.values.results import Cell, Row, Transition
-from harness.verdicts import answers, owners, story, symptom_words, upstream
+from harness.verdicts import answers, owners, pins, story, symptom_words, upstream
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ, judge
@@ -42,7 +42,13 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in _other_edges(history, anything)]
     sentences += [_other_changes(history, anything, others), answers.fidelity(cells)]
-    reported = () if question.repro.variant else question.repro.header.reported
+    sentences += [
+        _other_axes(question, transitions),
+        pins.for_row(history, question.subject) if _is_a_command(question) else "",
+    ]
+    if question.varied:
+        sentences.insert(0, f"Across releases of {question.subject}, with torch {question.varied.build.id}:")
+    reported = () if question.repro.variant or question.varied else question.repro.header.reported
     return Row(
         repro=question.repro,
         device="simulated" if any(cell.device == "simulated" for cell in cells) else evidence.modes[0].device,
@@ -89,7 +95,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
 def _held(evidence: Evidence, history: History, edges: answers.Attributed) -> tuple[str, History] | None:
     """The rest of the search, where it was made with another package's change kept out of the way."""
     for edge, found in edges:
-        if found.owner and (axis := owners.held_still(history, edge, found)):
+        if found.owner and (axis := owners.held_still(evidence.workload, history, edge, found)):
             still = judge(evidence, axis)
             version = (
                 "below " + found.differs["python"][1]
@@ -131,6 +137,19 @@ def _other_changes(history: History, anything: History, others: answers.Attribut
     return f"Other changes, not this bug's: {'; '.join(told)}{more}." if told else ""
 
 
+def _other_axes(question: Question, transitions: list[Transition]) -> str:
+    """For each package that is to blame, the command that finds its release."""
+    blamed = {edge.owner: edge.after.build.id for edge in transitions if edge.owner in edge.differs}
+    return " ".join(
+        f"To find the release of {owner}: `{_command(question, 'bisect', '--package', str(owner), '--torch', build)}`"
+        for owner, build in blamed.items()
+    )
+
+
+def _is_a_command(question: Question) -> bool:
+    return bool(question.repro.project and not question.repro.project.pytest)
+
+
 def _is_excused(history: History, edges: answers.Attributed) -> bool:
     if not edges:
         return False
@@ -142,7 +161,9 @@ def _cell(question: Question, judged: Judged, *, broken: bool) -> Cell:
     observation, build = judged.shown.observation, judged.column.build
     signature = judged.failures[0].signature if judged.failures else None
     where = ["--torch", build.id, "--device", judged.mode.device]
-    if question.repro.variant:
+    if question.varied:
+        where += ["--package", question.subject, "--versions", judged.column.release]
+    elif question.repro.variant:
         where += ["--variant", question.repro.variant]
     disowned = broken and judged.bad  # the script's own mistake is not a failure of torch
     return Cell(
@@ -157,7 +178,7 @@ def _cell(question: Question, judged: Judged, *, broken: bool) -> Cell:
         outcome=observation.outcome,
         info=observation.info,
         findings=tuple(event for event in judged.shown.outcome.events if event.event == "finding"),
-        command=_command(question, "run", *where),
+        command=_command(question, "bisect" if question.varied else "run", *where),
         release=judged.column.release,
         environment=judged.column.environment,
     )
@@ -175,7 +196,10 @@ def _row_flags(question: Question) -> list[str]:
         "--bad": question.bad,
         "--good": question.good,
         "--slower-than": question.slower_than and f"{question.slower_than:g}",
+        "--larger-than": question.larger_than and f"{question.larger_than:g}",
         "--measure": question.measure,
+        "--package": question.subject if question.varied else None,
+        "--torch": question.varied.build.id if question.varied else None,
     }
     return [word for option, value in options.items() if value for word in (option, value)]
 

@@ -13,10 +13,7 @@ _USAGE = re.compile(r"(?im)^usage:")
 _OFFLINE = {"URLError", "ConnectionError", "gaierror", "LocalEntryNotFoundError", "ConnectError"}
 _ARGUMENTS = "It needs arguments: give them after `--`"
 _VARIABLE = "It needs an environment variable: give it with --env NAME=VALUE"
-_LAUNCHER = (
-    "It needs a launcher's variables. For one rank, give "
-    "--env RANK=0 --env LOCAL_RANK=0 --env WORLD_SIZE=1 --env MASTER_ADDR=127.0.0.1 --env MASTER_PORT=29500"
-)
+_LAUNCHER = "It needs a launcher: give the number of processes with --ranks N"
 
 
 class Lack(Struct, frozen=True):

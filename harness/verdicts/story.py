@@ -16,7 +16,7 @@ def listed(items: Sequence[str]) -> str:
 
 
 def name(column: Column) -> str:
-    source = column.build.source
+    source = column.build.source if column.id == column.build.id else ""
     return f"{column.release} ({_SOURCES[source]})" if source in _SOURCES else column.id
 
 
@@ -24,6 +24,8 @@ def where(before: Judged, after: Judged, word: str = "in") -> str:
     first, second = name(before.column), name(after.column)
     if after.position > before.position + 1:
         return f"after {first} and by {second}"
+    if before.column.build == after.column.build:
+        return f"{word} {second}"
     if before.column.build.source in _SOURCES:
         return f"{word} {second}, against {first}"
     # Another packager's build may differ for reasons of its own, so it bounds the change but doesn't date it.

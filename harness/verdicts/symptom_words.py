@@ -39,7 +39,7 @@ def _described(symptom: Symptom | None, pattern: str | None) -> str:
 def check(evidence: Evidence, history: History) -> SymptomCheck | None:
     question = evidence.question
     symptom, pattern = question.symptom, question.pattern
-    if not (symptom or pattern) or question.slower_than:
+    if not (symptom or pattern) or question.ratio:
         return None
     tried = [cell for cell in reporter.at_the_report(evidence, history) if cell.shown.ran]
     shown = any(cell.bad for cell in tried or history.cells)

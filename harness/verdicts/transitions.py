@@ -20,14 +20,14 @@ def transition(
     """`held` says what was kept still while this one was found."""
     before, after = edge
     diff = None
-    if before.shown.clean and after.shown.clean and not before.time:
+    if before.shown.clean and after.shown.clean and not before.cost:
         sides = output.printed(evidence, before), output.printed(evidence, after)
         diff = printing.diff(*sides, (before.column.id, after.column.id)) or None
     cuda = _follows_cuda(history, before, after)
     remarks = (
         held and f"{held}.",
         _sureness(history, before, after),
-        _speed(before, after),
+        _cost(evidence, before, after),
         cuda,
         SEED_REMARK if depends_on_seed(evidence, history, edge) else None,
     )
@@ -41,6 +41,7 @@ def transition(
         owner="cuda" if cuda else found.owner,
         differs=found.differs,
         summary=story.summary(history, edge, found),
+        subject=found.subject,
     )
 
 
@@ -63,10 +64,11 @@ def _sureness(history: History, before: Judged, after: Judged) -> str | None:
     )
 
 
-def _speed(before: Judged, after: Judged) -> str | None:
-    if not (before.time and after.time):
+def _cost(evidence: Evidence, before: Judged, after: Judged) -> str | None:
+    if not (before.cost and after.cost):
         return None
-    return f"{after.column.id} takes {after.time / before.time:.3g} times as long as {before.column.id}."
+    much = "as much memory" if evidence.question.larger_than else "as long"
+    return f"{after.column.id} takes {after.cost / before.cost:.3g} times {much} as {before.column.id}."
 
 
 def _follows_cuda(history: History, before: Judged, after: Judged) -> str | None:

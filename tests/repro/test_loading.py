@@ -99,7 +99,7 @@ def test_a_library_of_ones_own_comes_first(tmp_path):
     [
         ("maxpool2d", "did you mean 'max_pool2d'"),
         ("mine/bug", "did you mean 'mine/bug.py'"),
-        ("mine", "is a folder"),
+        ("mine", "has no tests for pytest"),
         ("", "no file or repro"),
         ("x" * 300, "no file or repro"),
     ],

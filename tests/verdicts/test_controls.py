@@ -134,7 +134,7 @@ SET_UP_FAULTS = {
     "--env NAME": raised_in("<frozen os>", "KeyError", "'DATA'"),
     "standard input": raises("EOFError", "EOF when reading a line"),
     "server": raised_in("/lib/urllib/request.py", "URLError", "<urlopen error [Errno 111] Connection refused>"),
-    "WORLD_SIZE=1": raised_in(
+    "--ranks N": raised_in(
         "torch/distributed/x.py", "ValueError", "env:// rendezvous: environment variable RANK expected"
     ),
     "--with": raises("ModuleNotFoundError", "No module named 'nowhere'", bases=["ImportError"]),

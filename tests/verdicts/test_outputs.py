@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.verdicts.criteria.time import slowdowns
+from harness.verdicts.criteria.cost import rises
 from tests.support.histories import FAIL, PASS, answer, edges, prints, verdicts
 
 
@@ -104,7 +104,7 @@ def test_a_script_that_fails_prints_only_by_the_way():
     ],
 )
 def test_a_slowdown_is_a_step_and_not_a_drift(times, slow):
-    assert [position for position, ratio in enumerate(slowdowns(times, 3)) if ratio] == slow
+    assert [position for position, ratio in enumerate(rises(times, 3)) if ratio] == slow
 
 
 def test_an_output_that_never_changes_is_not_called_a_bug_that_never_showed():

@@ -17,7 +17,9 @@ from typing import Any, Optional, Tuple
 
 # Loaded under their bare names and then forgotten, so that a script may have modules of the same names.
 script, supervisor = (importlib.import_module(name) for name in ("script", "supervisor"))
-del sys.modules["notes"], sys.modules["script"], sys.modules["supervisor"], sys.path[0]
+for name in "errors", "notes", "ranks", "script", "supervisor":
+    del sys.modules[name]
+del sys.path[0]
 
 
 def receive(control: socket.socket) -> Optional[Tuple[str, int]]:

@@ -1,5 +1,6 @@
 """What a run notes about itself as it goes. Each line is written at once, so that a crash loses none."""
 
+import atexit
 import builtins
 import contextlib
 import importlib.machinery
@@ -9,7 +10,7 @@ import os
 import signal
 import sys
 import types
-from typing import Any, Callable, Optional, Set
+from typing import Any, Callable, Optional, Set, Tuple
 
 MOST_CALLS = 2000
 MOST_READS = 20000
@@ -82,6 +83,22 @@ def note_reads(log: str) -> None:
 
     loader.path_stats = noted_path_stats  # it is asked about the source even where the bytecode is used
     builtins.open = io.open = NotedOpen(io.open, note)
+
+
+def memory_now() -> Tuple[int, int]:
+    """Resident bytes now and at their peak, without the pages of files: those are mostly torch's own code."""
+    with open("/proc/self/status") as status:
+        sizes = {line.split(":")[0]: int(line.split()[1]) * 1024 for line in status if line.endswith(" kB\n")}
+    files = sizes.get("RssFile", 0)
+    return sizes["VmRSS"] - files, sizes["VmHWM"] - files
+
+
+def note_memory(log: str) -> None:
+    """At exit, how far the peak lay above what the process holds now."""
+    with contextlib.suppress(OSError), open("/proc/self/clear_refs", "w") as control:
+        control.write("5")  # forgets the peak so far
+    held, _ = memory_now()
+    atexit.register(lambda: append(log, [max(0, memory_now()[1] - held)]))
 
 
 def note_progress(log: str, script: str) -> None:

@@ -8,7 +8,6 @@ import gc
 import importlib.machinery
 import importlib.util
 import json
-import opcode
 import os
 import random
 import sys
@@ -17,12 +16,11 @@ import threading
 import time
 import types
 import weakref
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
-notes = importlib.import_module("notes")
+errors, notes, ranks = (importlib.import_module(name) for name in ("errors", "notes", "ranks"))
 
-MOST_FRAMES = 60
-MOST_MESSAGE = 8000
+RANK_SEEDS = 1000  # between the seeds of two ranks
 OURS = os.path.dirname(__file__)
 RETAINED: List[Any] = []  # a module's globals go when the module does
 
@@ -121,43 +119,21 @@ def flush() -> None:
     ctypes.CDLL(None).fflush(None)
 
 
-def describe(error: BaseException, with_context: bool = True) -> Dict[str, Any]:
-    frames, deliberate = [], False
-    entry = error.__traceback__
-    while entry:
-        code = entry.tb_frame.f_code
-        if not code.co_filename.startswith(OURS):
-            frames.append([code.co_filename, entry.tb_lineno or 0, code.co_name])
-            deliberate = code.co_code[entry.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
-        entry = entry.tb_next
-    if len(frames) > MOST_FRAMES:
-        frames[MOST_FRAMES // 2 : -MOST_FRAMES // 2] = []
-    try:
-        message = str(error)
-    except Exception:
-        message = ""
-    return {
-        "types": [base.__name__ for base in type(error).__mro__[:-1]],
-        "message": message[:MOST_MESSAGE].encode("utf-8", "replace").decode(),
-        "frames": frames,
-        "deliberate": deliberate,
-        "during": describe(error.__context__, False) if with_context and error.__context__ else None,
-    }
-
-
 def write(folder: str, name: str, text: str) -> None:
     with open(os.path.join(folder, name), "w", encoding="utf-8") as file:
         file.write(text)
 
 
-def become_main(path: str, arguments: List[str]) -> Dict[str, Any]:
+def become_main(path: str, arguments: List[str], import_paths: List[str]) -> Dict[str, Any]:
     RETAINED.append(sys.modules["__main__"])
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     main.__file__ = path
     main.__loader__ = importlib.machinery.SourceFileLoader("__main__", path)
     vars(main).update(__builtins__=sys.modules["builtins"], __cached__=None, __annotations__={})
     sys.argv[:] = [path, *arguments]
-    sys.path.insert(0, os.path.dirname(path))
+    sys.path[:0] = [os.path.dirname(path), *import_paths]
+    if import_paths:
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*import_paths, os.environ.get("PYTHONPATH")]))
     tempfile.tempdir = None
     return vars(main)
 
@@ -170,10 +146,16 @@ def instrument(job: Dict[str, Any], hooks: Hooks) -> None:
         apply_patch(patch["module"], patch["source"])
 
 
+def become_rank(job: Dict[str, Any], folder: str) -> Tuple[Optional[int], str]:
+    """Returns in each rank, with its seed and the folder for its ending."""
+    rank, own_folder = ranks.launch(job["ranks"], folder)
+    sys.argv[1:] = [argument.replace("{rank}", str(rank)) for argument in sys.argv[1:]]
+    return None if job["seed"] is None else job["seed"] + RANK_SEEDS * rank, own_folder
+
+
 def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
     """Never returns."""
-    path = os.path.join(folder, "work", job["name"])
-    seed = job["seed"]
+    path = job["script"]
     started = [0.0]
 
     def before_import() -> None:
@@ -192,9 +174,12 @@ def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
         hooks.call("before_script")
         if job["record"] == "calls":
             notes.note_calls(os.path.join(folder, "calls"))
+        if job["weighed"]:
+            notes.note_memory(os.path.join(folder, "memory"))
 
-    namespace = become_main(path, job["args"])
+    namespace = become_main(path, job["args"], job["import_paths"])
     instrument(job, hooks)
+    seed, own_folder = become_rank(job, folder) if job["ranks"] else (job["seed"], folder)
     if seed is not None:
         random.seed(seed)
     faulthandler.enable()
@@ -203,9 +188,7 @@ def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
         notes.note_progress(os.path.join(folder, "progress"), path)
     exits_quickly = job["forked"] and not job["teardown"]
     if exits_quickly:
-        # Those that exist already are part of torch's teardown: they deregister its operators, one library at a time.
-        for finaliser in list(weakref.finalize._registry):  # type: ignore[attr-defined]
-            finaliser.atexit = False
+        skip_teardown()
     if job["forked"]:
         seed_numpy(seed)
         begin()
@@ -213,7 +196,7 @@ def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
         sys.meta_path.insert(0, ImportWatcher("numpy.random", lambda: None, lambda: seed_numpy(seed)))
         sys.meta_path.insert(0, ImportWatcher("torch", before_import, after_import))
     write(folder, "started", "")
-    status = execute(path, namespace, folder, hooks)
+    status = execute(path, namespace, own_folder, hooks)
     if exits_quickly:
         exit_quickly(namespace, status)
     sys.exit(status)
@@ -240,11 +223,17 @@ def execute(path: str, namespace: Dict[str, Any], folder: str, hooks: Hooks) -> 
             write(folder, "finished", "")
     except BaseException as error:
         if os.getpid() == process:
-            write(folder, "raised", json.dumps(describe(error)))
+            write(folder, "raised", json.dumps(errors.describe(error)))
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
     return 0
+
+
+def skip_teardown() -> None:
+    """The finalisers that exist already are torch's: they deregister its operators, one library at a time."""
+    for finaliser in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        finaliser.atexit = False
 
 
 def exit_quickly(namespace: Dict[str, Any], status: int) -> None:

@@ -13,6 +13,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 PR_SET_CHILD_SUBREAPER = 36
 POLL_SECONDS = 0.1
+CHECK_SHARE = 20  # the limits on size are checked for at most one part in this of the time
 SAMPLES = 6  # of a run's progress, in the second half of its time
 LONGEST_TMPDIR = 60  # a socket's path has 107 bytes, and multiprocessing adds 32
 
@@ -86,6 +87,7 @@ def watch(
 ) -> Dict[str, Any]:
     started = time.monotonic()
     printed: List[int] = []  # the size of its output at each sample
+    next_check = POLL_SECONDS
     while True:
         ended, status = os.waitpid(child, os.WNOHANG)
         seconds = time.monotonic() - started
@@ -94,16 +96,20 @@ def watch(
         if ended:
             code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
             return {"code": code, **times}
-        if seconds > job["timeout"] + (config["import_seconds"] if importing else imported_in):
+        spent = seconds - max(0.0, lap_began(folder) - started)
+        if spent > job["timeout"] + (config["import_seconds"] if importing else imported_in):
             limit: Optional[str] = "time"
         else:
-            limit = exceeded(folder, config) if seconds > POLL_SECONDS else None
+            limit = None
+            if seconds > next_check:
+                limit = exceeded(folder, config)
+                next_check = seconds + CHECK_SHARE * (time.monotonic() - started - seconds)
         if limit == "time":
             os.kill(child, signal.SIGABRT)  # faulthandler then says where it stood
             select.select([woken], [], [], 2 * POLL_SECONDS)
         if limit:
             return {"code": -signal.SIGKILL, "limit": limit, "advancing": len(set(printed)) > 1, **times}
-        if job["sampled"] and not importing and times["seconds"] > job["timeout"] * (1 + len(printed) / SAMPLES) / 2:
+        if job["sampled"] and not importing and spent - imported_in > job["timeout"] * (1 + len(printed) / SAMPLES) / 2:
             printed.append(size_of_output(folder))
             os.kill(child, signal.SIGURG)
         ready = select.select([channel, woken], [], [], POLL_SECONDS)[0]
@@ -111,6 +117,15 @@ def watch(
             raise ConnectionAbortedError  # the harness has gone, or no longer wants this run
         if woken in ready:
             os.read(woken, 4096)
+
+
+def lap_began(folder: str) -> float:
+    """When the time limit last began anew, as it does for each test."""
+    try:
+        with open(os.path.join(folder, "lap")) as file:
+            return float(file.read() or 0)
+    except FileNotFoundError:
+        return 0.0
 
 
 def import_time(folder: str) -> Tuple[bool, float]:
@@ -138,7 +153,8 @@ def size_of_output(folder: str) -> int:
 
 def size(path: str) -> int:
     try:
-        return os.lstat(path).st_blocks * 512
+        status = os.lstat(path)
+        return status.st_blocks * 512 if status.st_nlink == 1 else 0  # a project's data is linked, and takes no room
     except OSError:
         return 0
 
