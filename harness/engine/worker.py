@@ -80,7 +80,10 @@ class Worker:
 
     def fetch(self, build: Build, mode: DeviceMode, cancel: threading.Event) -> None:
         kind = self._warm.kind(self._devices[mode])
-        with contextlib.suppress(SetupError, CancelledError), self.environments.lease(build, kind, cancel=cancel):
+        with (
+            contextlib.suppress(SetupError, CancelledError),
+            self.environments.lease(build, kind, is_guess=True, cancel=cancel),
+        ):
             pass
         self._progress.finished(build.id)
 
@@ -145,10 +148,7 @@ class Worker:
         with ThreadPoolExecutor(self._cores.count) as pool:
             running = {pool.submit(self._run_one, warm, run, cancel): run for run in runs}
             while running:
-                names = {run.workload.name for run in running.values()}
-                self._progress.step(
-                    warm.environment.build.id, f"running {names.pop() if len(names) == 1 else f'{len(names)} repros'}"
-                )
+                self._progress.step(warm.environment.build.id, _doing(runs, len(runs) - len(running)))
                 done = wait(running, _SAVE_SECONDS).done or wait(running, return_when=FIRST_COMPLETED).done
                 results = [(running.pop(future), future.result()) for future in done]
                 trusted = self.environments.intact(warm.environment)
@@ -232,6 +232,15 @@ def _why_no_python(run: Run) -> str:
         return f"the script or this release can't run on Python {run.environment.python}"
     compiling = " that it can compile on" if run.workload.traits.compiles else ""
     return f"the script needs Python {bounds or 3}, and this release has no such build{compiling}"
+
+
+def _doing(runs: Sequence[Run], done: int) -> str:
+    names = {run.workload.name for run in runs}
+    verb = "running"
+    if all(run.repeat or run.process != "quick" or run.record != "ending" for run in runs):
+        verb = "repeating" if all(run.process == "quick" for run in runs) else "checking"
+    what = names.pop() if len(names) == 1 else f"{len(names)} repros"
+    return f"{verb} {what}" + (f", {done} of {len(runs)} runs done" if len(runs) > 1 else "")
 
 
 def _absolute(*texts: str) -> frozenset[str]:

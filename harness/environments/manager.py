@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from harness import net
@@ -18,6 +19,7 @@ from harness.environments import overlay
 from harness.environments.cache import Cache, Usage
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.installer import Index
+from harness.environments.link import LINK
 from harness.environments.plain import install_full
 from harness.environments.promotions import Promotions
 from harness.environments.reservations import Reservation, entry_key, reserving
@@ -30,6 +32,7 @@ from harness.progress import Progress
 from harness.values.builds import KINDS, Build, Environment, Kind
 
 ATTEMPTS = 3  # to build from an index that sends wrong bytes or ignores Range, since either may pass
+WITH_NVIDIAS_LIBRARIES = 2 * 10**9  # about what a build downloads when it is not thin
 
 
 class Environments:
@@ -65,15 +68,17 @@ class Environments:
         kind: Kind,
         *,
         ptx: bool = False,
+        is_guess: bool = False,
         dependencies: Sequence[str] = (),
         cancel: threading.Event | None = None,
     ) -> Iterator[Environment]:
         """An environment of at least that kind, which is not evicted before the block ends.
 
         Only with `ptx` is it sure to have the PTX that the build has, for which all its GPU code is fetched.
+        A guess raises SetupError if its download would take more than a few seconds.
         Raises SetupError; UnresolvableError or UsageError over the dependencies; CancelledError on `cancel`.
         """
-        fill = partial(self._provide, build, kind, ptx, overlay.checked(dependencies))
+        fill = partial(self._provide, build, kind, Gain(ptx=ptx, is_guess=is_guess), overlay.checked(dependencies))
         with contextlib.ExitStack() as stack:
             with _disk_errors():
                 if not self._swept:
@@ -90,7 +95,7 @@ class Environments:
                             self.promote(build, "full", "the index does not serve parts of a file")
                         elif attempt >= ATTEMPTS:
                             raise
-            yield msgspec.structs.replace(environment, build=build)
+            yield replace(environment, build=build)
 
     def intact(self, environment: Environment) -> bool:
         """Whether a leased environment's files are as they were. If not, the next lease builds it anew."""
@@ -173,7 +178,7 @@ class Environments:
         self._cache.sweep()
 
     def _provide(
-        self, build: Build, kind: Kind, ptx: bool, wanted: Sequence[Requirement], reservation: Reservation
+        self, build: Build, kind: Kind, gain: Gain, wanted: Sequence[Requirement], reservation: Reservation
     ) -> Environment:
         index = self._index_for(build)
         needs: tuple[str, ...] = ()
@@ -182,7 +187,7 @@ class Environments:
 
             base = describe(build)
         else:
-            entry, contents = self._installed(build, kind, ptx, index, reservation)
+            entry, contents = self._installed(build, kind, gain, index, reservation)
             assert contents.environment
             base, needs = contents.environment, (entry.name, *contents.needs)
         if all(overlay.is_met(requirement, base) for requirement in wanted):
@@ -195,10 +200,10 @@ class Environments:
         return contents.environment
 
     def _installed(
-        self, build: Build, least: Kind, ptx: bool, index: Index, reservation: Reservation
+        self, build: Build, least: Kind, gain: Gain, index: Index, reservation: Reservation
     ) -> tuple[CacheEntry, Contents]:
         """An environment that lacks a part or its PTX is built again, from its own files as far as they go."""
-        kinds, gain = self._kinds(build, least), Gain(self._promotions.parts(build), ptx)
+        kinds, gain = self._kinds(build, least), replace(gain, parts=self._promotions.parts(build))
         kind = kinds[0]
         found = next(filter(None, (reservation.find(_key(build, kind)) for kind in kinds)), None)
         while True:  # what is obtained may be somebody else's, who wanted less
@@ -206,14 +211,14 @@ class Environments:
                 if _has_all(old, gain):
                     return found
                 found[0].retire()
-                kind, gain = old.kind, Gain(gain.parts, ptx or not old.without_ptx, old)
+                kind, gain = old.kind, replace(gain, ptx=gain.ptx or not old.without_ptx, donor=old)
             found = reservation.obtain(_key(build, kind), partial(_install, build, kind, gain, index, reservation))
 
     def _index_for(self, build: Build) -> Index:
         """A build from PyTorch's own index has companions, such as its triton and torchvision, in its folder there."""
         if build.source not in ("pytorch", "nightly"):
             return self._index
-        return msgspec.structs.replace(self._index, extra=build.package.url.rpartition("/")[0])
+        return replace(self._index, extra=build.package.url.rpartition("/")[0])
 
 
 def _has_all(environment: Environment, gain: Gain) -> bool:
@@ -229,6 +234,8 @@ def _key(build: Build, kind: Kind) -> str:
 def _install(
     build: Build, kind: Kind, gain: Gain, index: Index, reservation: Reservation, entry: CacheEntry
 ) -> Contents:
+    if gain.is_guess and (kind == "full" or build.source == "conda-forge"):
+        LINK.require_cheap(WITH_NVIDIAS_LIBRARIES)
     if build.source == "conda-forge":
         from harness.environments import conda
 

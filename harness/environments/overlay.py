@@ -16,7 +16,7 @@ from harness import processes
 from harness.environments import interpreters
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.installer import Index, Installer, NoSolutionError, Pin
-from harness.environments.plain import cutoff, room_for_all
+from harness.environments.plain import cutoff, installing, room_for_all
 from harness.environments.reservations import Reservation
 from harness.environments.thin import selection
 from harness.environments.thin.finishing import install_overlay_stand_ins
@@ -72,6 +72,7 @@ def install_overlay(
     pins = _Resolution(base, wanted, installer, entry.scratch).pins()
     new = [pin for pin in pins if pin.name != "torch" and base.packages.get(pin.name) != pin.version]
     reservation.reserve(entry, room_for_all(installer, new, reservation))
+    reservation.step(installing(new))
     installer.install(new)
 
     own_sites = processes.run([base.python, "-I", "-B", "-c", _ASK_SITES], reservation.stop).stdout.splitlines()

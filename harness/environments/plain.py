@@ -11,7 +11,9 @@ from harness import concurrency
 from harness.environments import elf, interpreters, transfer
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.installer import Index, Installer, NoSolutionError, Pin
+from harness.environments.link import LINK
 from harness.environments.reservations import Reservation
+from harness.environments.sizes import format_size
 from harness.environments.wheel import Wheel, room_for
 from harness.errors import SetupError
 from harness.knowledge.releases import NEEDS_NUMPY_1
@@ -30,6 +32,13 @@ def room_for_all(installer: Installer, pins: Sequence[Pin], reservation: Reserva
     jobs: list[Callable[[], int]] = [partial(installer.room_for, pin) for pin in pins]
     batches = (jobs[at : at + SIZED_AT_ONCE] for at in range(0, len(jobs), SIZED_AT_ONCE))
     return sum(sum(concurrency.together(batch, reservation.stop)) for batch in batches)
+
+
+def installing(pins: Sequence[Pin]) -> str:
+    """The step in which uv fetches these. Not every index gives sizes."""
+    size = sum(max((archive.size or 0 for archive in pin.archives), default=0) for pin in pins)
+    packages = "1 package" if len(pins) == 1 else f"{len(pins)} packages"
+    return f"installing {packages}" + (f" of {format_size(size)}" if size else "")
 
 
 class BaseVenv:
@@ -93,13 +102,14 @@ def install_full(build: Build, index: Index, entry: CacheEntry, reservation: Res
     size = transfer.length(package.url, package.size, reservation.stop)
     reservation.reserve(entry, size)
     saved = entry.scratch / Path(package.filename).name
-    transfer.download(package, size, saved, transfer.Meter(reservation.step, size), reservation.stop)
+    with LINK.download(size, reservation.step) as meter:
+        transfer.download(package, size, saved, meter, reservation.stop)
     wheel = Wheel(package.filename, saved.as_uri(), None, reservation.stop)
     reservation.reserve(entry, room_for(wheel.members))  # uv unpacks a local wheel as soon as it resolves it
     reservation.step("resolving")
     # The wheel itself takes part, since triton once depended on torch in its turn.
     pins = [pin for pin in base_venv.resolve([Requirement(f"torch @ {saved.as_uri()}")]) if pin.name != "torch"]
     reservation.reserve(entry, room_for_all(base_venv.installer, pins, reservation))
-    reservation.step("installing")
+    reservation.step(installing(pins))
     base_venv.installer.install([saved, *pins])
     return base_venv.contents("full", pins)

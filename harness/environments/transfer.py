@@ -5,11 +5,12 @@ import itertools
 import mmap
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from harness import net
 from harness.concurrency import Feed
+from harness.environments.link import LINK, Meter
 from harness.errors import SetupError
 from harness.values.builds import Package
 
@@ -23,42 +24,22 @@ class WrongBytesError(SetupError):
     """What arrived is not what was promised. The fault may be a transient one."""
 
 
-class Meter:
-    """Adds up the bytes that several threads fetch. The total may be an estimate."""
-
-    def __init__(self, report: Callable[[str, int, int], None], total: int) -> None:
-        self._report = report
-        self._total = total
-        self._done = 0
-        self._lock = threading.Lock()
-        self.add(0)
-
-    def add(self, size: int) -> None:
-        with self._lock:
-            self._done += size
-            self._report("fetching", self._done, max(self._done, self._total))
-
-    def expect(self, size: int) -> None:
-        """So many more bytes will be fetched than was thought."""
-        with self._lock:
-            self._total += size
-        self.add(0)
-
-
 def length(url: str, known: int | None, stop: threading.Event) -> int:
     if known is None:
         (known,) = Feed(lambda: [net.size_of(url, stop)], stop)
     return known
 
 
-def fetch(url: str, spans: Sequence[Span], stop: threading.Event) -> Iterator[memoryview]:
+def fetch(url: str, spans: Sequence[Span], stop: threading.Event, meter: Meter | None = None) -> Iterator[memoryview]:
     """The bytes of the spans, in order, from requests made in parallel."""
 
     def receive(piece: Span) -> Iterator[memoryview]:
         # malloc would keep the freed pieces, in a pool for each thread. A mapping goes back to the system at once.
         buffer = mmap.mmap(-1, piece[1] - piece[0], flags=mmap.MAP_PRIVATE)
-        for block in net.stream(url, piece, stop):
+        for block in _measured(url, piece, stop, meter):
             buffer.write(block)
+        if meter:
+            meter.add(len(buffer))
         yield memoryview(buffer)
 
     def request(piece: Span) -> Feed[memoryview]:
@@ -76,7 +57,7 @@ def download(package: Package, size: int, target: Path, meter: Meter, stop: thre
     """Saves a whole file, and checks it against the index's size and hash."""
     digest = hashlib.sha256()
     with target.open("wb") as file:
-        for block in Feed(lambda: _gathered(net.stream(package.url, cancel=stop)), stop, depth=8):
+        for block in Feed(lambda: _gathered(_measured(package.url, None, stop, meter)), stop, depth=8):
             if file.tell() + len(block) > size:
                 raise WrongBytesError(f"{package.filename} is longer than the index says.")
             digest.update(block)
@@ -84,6 +65,16 @@ def download(package: Package, size: int, target: Path, meter: Meter, stop: thre
             meter.add(len(block))
     if package.sha256 and digest.hexdigest() != package.sha256.lower():
         raise WrongBytesError(f"{package.filename} does not have the SHA-256 that the index gives for it.")
+
+
+def _measured(url: str, span: Span | None, stop: threading.Event, meter: Meter | None) -> Iterator[bytes]:
+    if url.startswith("file:"):
+        yield from net.stream(url, span, stop)
+        return
+    with LINK.request(meter, stop):
+        for block in net.stream(url, span, stop):
+            LINK.received(len(block))
+            yield block
 
 
 def _gathered(blocks: Iterable[bytes]) -> Iterator[bytearray]:

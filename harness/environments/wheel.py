@@ -15,8 +15,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from harness.concurrency import raise_if_set
 from harness.environments import deflate, transfer
 from harness.environments.entries import bytecode_room
+from harness.environments.link import Meter
 from harness.environments.sizes import BLOCK, whole_blocks
-from harness.environments.transfer import Meter, Span, WrongBytesError
+from harness.environments.transfer import Span, WrongBytesError
 from harness.errors import SetupError
 
 TAIL = 1 << 17  # holds the end record and, for most wheels, the directory too
@@ -88,7 +89,7 @@ class Wheel:
         return fetch
 
     def _source(self, spans: Sequence[Span], meter: Meter | None) -> "_Source":
-        return _Source(transfer.fetch(self._url, spans, self._stop), spans, meter)
+        return _Source(transfer.fetch(self._url, spans, self._stop, meter), spans)
 
     def _data_at(self, member: Member, source: "_Source") -> int:
         start, end = member.span
@@ -162,10 +163,9 @@ def spans_of(members: Sequence[Member]) -> list[Span]:
 class _Source:
     """The fetched spans of a file, read forwards by their offsets in it."""
 
-    def __init__(self, pieces: Iterator[memoryview], spans: Sequence[Span], meter: Meter | None) -> None:
+    def __init__(self, pieces: Iterator[memoryview], spans: Sequence[Span]) -> None:
         self._pieces = pieces
         self._spans = iter(spans)
-        self._meter = meter
         self._piece = memoryview(b"")
         self._piece_at = self._span_end = 0
 
@@ -187,8 +187,6 @@ class _Source:
         if self._piece_at == self._span_end:
             self._piece_at, self._span_end = next(self._spans)
         self._piece = next(self._pieces)
-        if self._meter:
-            self._meter.add(len(self._piece))
 
 
 class _RemoteFile(io.BufferedIOBase):

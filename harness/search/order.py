@@ -48,6 +48,21 @@ def next_releases(known: Sequence[Known | None], hints: SearchHints) -> list[int
     return edges if outputs_differ else _scan(ordinary, known, hints)
 
 
+def likely_after(running: int, known: Sequence[Known | None], hints: SearchHints) -> list[int]:
+    """The releases that would come next if `running` passed, and if it failed."""
+    is_halving = not hints.first_tries and running in narrowing(known, hints)
+    sides = (filter(_is_decided, side) for side in (reversed(known[:running]), known[running + 1 :]))
+    neighbours = [next(side, None) for side in sides]
+    choices = []
+    for new in Known("good"), Known("bad"):
+        result = next((entry for entry in neighbours if entry and entry.state == new.state), new)
+        choice = next_releases([*known[:running], result, *known[running + 1 :]], hints)[:1]
+        if not choice and new.state == "good" and not is_halving:
+            return []  # a last look, which seldom finds anything
+        choices += choice
+    return list(dict.fromkeys(choices))
+
+
 def _still_to_scan(order: Sequence[int], known: Sequence[Known | None], hints: SearchHints) -> list[int]:
     """The scan goes on to its own first failure of interest, so that what else was run can't decide which is found."""
     if hints.one_bug:
@@ -111,6 +126,10 @@ def _pick(
     near = [index for index, position in enumerate(candidates) if position in hints.cached]
     near = [index for index in near if abs(index - middle) <= len(candidates) / 3]
     return [candidates[min(near or range(len(candidates)), key=lambda index: abs(index - middle))]]
+
+
+def _is_decided(entry: Known | None) -> bool:
+    return entry is not None and entry.state in ("good", "bad")
 
 
 def _is_bad(entry: Known | None) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from harness.search import controls, devices, repeats
 from harness.search.goal import Goal
-from harness.search.order import Known, SearchHints, narrowing, next_releases
+from harness.search.order import Known, SearchHints, likely_after, narrowing, next_releases
 from harness.values.axis import Axis, Column
 from harness.values.builds import Build
 from harness.values.runs import Run
@@ -108,9 +108,7 @@ def likely_next(evidence: Evidence, history: History, goal: Goal, running: Build
     here = next((index for index, columns in enumerate(releases) if any(c.build == running for c in columns)), None)
     if here is None or known[here]:
         return []
-    guesses = [next((e for e in known if e and e.state == new.state), new) for new in (Known("good"), Known("bad"))]
-    futures = (next_releases([*known[:here], guess, *known[here + 1 :]], hints) for guess in guesses)
-    return list(dict.fromkeys(releases[index][0].build for future in futures for index in future[:1]))
+    return [releases[index][0].build for index in likely_after(here, known, hints)]
 
 
 def _choose(

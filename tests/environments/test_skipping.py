@@ -9,8 +9,8 @@ import pytest
 
 from harness import catalog
 from harness.environments import elf
+from harness.environments.link import Meter
 from harness.environments.thin import skipping
-from harness.environments.transfer import Meter
 from harness.environments.wheel import Wheel
 from harness.progress import Progress
 from tests.support import wheels

@@ -6,7 +6,7 @@ import math
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.search.order import Known, SearchHints, next_releases
+from harness.search.order import Known, SearchHints, likely_after, next_releases
 
 GOOD, BAD, SKIP, OLD = Known("good"), Known("bad"), Known("undecided"), Known("unsupported")
 
@@ -89,3 +89,15 @@ def test_nightlies_only_narrow_a_transition():
     nightlies = SearchHints(optional=frozenset({1, 2, 3}))
     assert search([GOOD] * 5, nightlies) == [GOOD, None, None, None, GOOD]
     assert scan(search([GOOD, GOOD, GOOD, BAD, BAD], nightlies)) == [(2, 3)]
+
+
+def test_while_halving_both_next_releases_are_guessed():
+    known = [GOOD, *[None] * 7, BAD]
+    assert likely_after(4, known, SearchHints()) == [6, 2]
+
+
+def test_nothing_is_guessed_beside_a_look_that_is_likely_the_last():
+    hints = SearchHints(minors=frozenset(range(9)), first_tries=(2,))
+    before, during, after = Known("good", 0), Known("bad", 1), Known("good", 2)
+    assert likely_after(3, [None, before, during, None, None, None, None, None, after], hints) == []
+    assert likely_after(8, [None, before, during, after, None, None, None, None, None], hints) == []

@@ -11,13 +11,13 @@ from packaging.requirements import Requirement
 from harness import concurrency
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.installer import Index, Pin
+from harness.environments.link import LINK
 from harness.environments.plain import BaseVenv
 from harness.environments.reservations import Reservation
 from harness.environments.sizes import BLOCK
 from harness.environments.thin import packages, selection, skipping
 from harness.environments.thin.finishing import install_stand_ins
 from harness.environments.thin.unpacking import Unpacking, place_of
-from harness.environments.transfer import Meter
 from harness.environments.wheel import Member, Wheel, room_for
 from harness.values.builds import Build, Environment, Kind
 
@@ -25,6 +25,7 @@ from harness.values.builds import Build, Environment, Kind
 class Gain(Struct, frozen=True):
     parts: tuple[str, ...] = ()  # to keep, beyond what the kind has
     ptx: bool = False  # to fetch the GPU code, for the PTX in it
+    is_guess: bool = False  # it may never be used
     donor: Environment | None = None  # one of this build and kind, whose files need not be fetched
 
 
@@ -36,6 +37,8 @@ def install_thin(
     wheel = Wheel(package.filename, package.url, package.size, reservation.stop)
     requirements = wheel.requirements()
     kept = [member for member in wheel.members if selection.is_kept(place_of(member), kind, gain.parts)]
+    if gain.is_guess:
+        LINK.require_cheap(Unpacking(wheel, kept, kind, ptx=gain.ptx).download)
     reservation.reserve(entry, room_for(kept))
     site = entry.path / "lib" / f"python{package.python}" / "site-packages"
     for folder in {"torch/lib", *(os.path.dirname(place_of(member)) for member in kept)}:
@@ -52,7 +55,8 @@ def install_thin(
     unpacking = Unpacking(wheel, missing, kind, ptx=gain.ptx)
 
     def unpack() -> None:
-        unpacking.run(site, entry.scratch, Meter(reservation.step, unpacking.download), reservation.stop)
+        with LINK.download(unpacking.download, reservation.step) as meter:
+            unpacking.run(site, entry.scratch, meter, reservation.stop)
         reservation.step("installing")
         _install_stand_ins(wheel, requirements, kept, site, partial(reservation.reserve, entry))
 

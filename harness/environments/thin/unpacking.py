@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 from harness import concurrency
 from harness.concurrency import raise_if_set
+from harness.environments.link import Meter
 from harness.environments.thin import holes, selection, skipping
-from harness.environments.transfer import Meter
 from harness.environments.wheel import Member, Wheel, spans_of
 from harness.values.builds import Kind
 
