@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from typing import TYPE_CHECKING, TextIO
 
 from harness.environments import format_size
@@ -11,7 +12,9 @@ from harness.report.redact import terminal_safe
 if TYPE_CHECKING:
     import rich.progress
 
+LONGEST_SILENCE = 8.0  # seconds
 _MOST_RESULT = 200
+_SAID_ONCE = ("running", "repeating", "checking")  # whatever count follows
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
@@ -19,30 +22,55 @@ def say(text: str, stream: TextIO | None = None) -> None:
     print(terminal_safe(text), file=stream or sys.stdout, flush=True)
 
 
+def _describe(subject: str, step: str, done: int, total: int, width: int = 8) -> str:
+    amount = f" {format_size(done)} of {format_size(total)}" if total else ""
+    return f"{subject:>{width}}  {step}{amount}"
+
+
 class Lines(Progress):
-    """For a log: a line for each step."""
+    """For a log: a line for each step, and after any silence, one for each build under way."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._said: set[tuple[str, str]] = set()
+        self._under_way: dict[str, str] = {}
+        self._last_line = time.monotonic()
+        self._closed: threading.Event | None = None
 
     def step(self, subject: str, step: str, done: int = 0, total: int = 0) -> None:
         with self._lock:
-            key = subject, step.partition(" ")[0] if step.startswith("running") else step
+            self._under_way[subject] = _describe(subject, step, done, total)
+            verb = step.partition(" ")[0]
+            key = subject, verb if verb in _SAID_ONCE else step
             if key not in self._said:
                 self._said.add(key)
-                self.notice(f"{subject:>8}  {step}" + (f" ({format_size(total)})" if total else ""))
+                self.notice(f"{subject:>8}  {step}" + (f" (about {format_size(total)})" if total else ""))
+            if self._closed is None:
+                self._closed = threading.Event()
+                threading.Thread(target=self._break_silences, args=(self._closed,), daemon=True).start()
 
     def finished(self, subject: str, result: str | None = None) -> None:
-        if result:
-            self.notice(f"{subject:>8}  => {result[:_MOST_RESULT]}")
+        with self._lock:
+            self._under_way.pop(subject, None)
+            if result:
+                self.notice(f"{subject:>8}  => {result[:_MOST_RESULT]}")
 
     def notice(self, message: str) -> None:
         with self._lock:
+            self._last_line = time.monotonic()
             say(message, sys.stderr)
 
     def close(self) -> None:
-        pass
+        with self._lock:
+            if self._closed:
+                self._closed.set()
+            self._closed, self._under_way = None, {}
+
+    def _break_silences(self, closed: threading.Event) -> None:
+        while not closed.wait(LONGEST_SILENCE / 8):
+            with self._lock:
+                if not closed.is_set() and time.monotonic() - self._last_line >= LONGEST_SILENCE:
+                    self.notice("\n".join(self._under_way.values()) or "still working")
 
 
 class Bars(Lines):
@@ -61,8 +89,7 @@ class Bars(Lines):
                 columns = progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False)
                 self._bars = progress.Progress(*columns, console=console.Console(file=sys.stderr), transient=True)
                 self._bars.start()
-            amount = f" {format_size(done)} of {format_size(total)}" if total else ""
-            description = terminal_safe(f"{subject:>6}  {step}{amount}")
+            description = terminal_safe(_describe(subject, step, done, total, width=6))
             if subject not in self._tasks:
                 self._tasks[subject] = self._bars.add_task(description, total=None)
             self._bars.update(self._tasks[subject], description=description)
