@@ -23,6 +23,7 @@ class Columns:
 
     def __init__(self, options: Options, progress: Progress) -> None:
         self._progress = progress
+        self.varied: Varied | None = None
         asked_of_package = options
         if (options.package not in (None, "torch")) != bool(options.torch):
             raise UsageError(
@@ -58,7 +59,6 @@ class Columns:
             if build in self.chosen
             or (build.source == "pypi" and released[0] <= Version(build.version) <= released[-1])
         )
-        self.varied: Varied | None = None
         self.releases = tuple(build.version for build in self.chosen)  # to run, of whatever is varied
         if options is not asked_of_package:
             self.chosen = self.shown = (catalog.find(self.chosen, options.versions[0]),)
