@@ -72,6 +72,17 @@ static tb_result execute(tb_symbol *kernel, configuration launch, void **argumen
   return result;
 }
 
+/* For `why`, which compares the launches of two releases. */
+static void list(tb_symbol *kernel, configuration launch) {
+  const char *path = getenv("TORCH_BISECT_LAUNCHES");
+  FILE *file = path ? fopen(path, "ae") : NULL;
+  if (!file) return;
+  tb_describe(kernel);
+  fprintf(file, "grid (%u, %u, %u), block (%u, %u, %u), %zu bytes of dynamic shared memory\t%s\n", launch.grid.x,
+          launch.grid.y, launch.grid.z, launch.block.x, launch.block.y, launch.block.z, launch.shared, kernel->readable);
+  fclose(file);
+}
+
 static int start(const void *stub, configuration launch, void **arguments) {
   static const tb_error faults[] = {[TB_ILLEGAL_ADDRESS] = ILLEGAL_ADDRESS,
                                     [TB_MISALIGNED_ADDRESS] = MISALIGNED_ADDRESS,
@@ -83,6 +94,7 @@ static int start(const void *stub, configuration launch, void **arguments) {
     tb_doubt("function", "a kernel was launched that the simulator was never told of", "");
     return tb_fail(INVALID_FUNCTION);
   }
+  list(kernel, launch);
   int error = check(kernel, launch);
   if (error) return error;
 
