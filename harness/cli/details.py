@@ -1,5 +1,6 @@
 """The evidence that the terminal shows above an answer."""
 
+from harness.report import causes
 from harness.values.results import Row
 
 
@@ -14,6 +15,7 @@ def details(row: Row) -> list[str]:
         shown += [transition.remark, transition.diff]
         if transition.undecided_between:
             shown.append(f"not decided between them: {', '.join(transition.undecided_between)}")
+        shown += [*causes.summary(row, transition), *(f"  {text}" for text in causes.particulars(row, transition))]
         lines += [f"    {line}" for text in shown if text for line in text.splitlines() if line]
     if not row.transitions:
         lines += list(dict.fromkeys(cell.signature for cell in row.cells if cell.signature))

@@ -1,4 +1,4 @@
-"""What a report shows beside the cells: each transition's suspects, and `collect_env`."""
+"""What a report shows beside the cells: each transition's cause, and `collect_env`."""
 
 import threading
 from collections.abc import Sequence
@@ -6,15 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
 
+from harness.engine.causes.finding import find_causes, stored_cause
 from harness.engine.observer import Observer
 from harness.engine.options import Options
 from harness.environments import Environments
-from harness.errors import SetupError
 from harness.knowledge.collect_env import COLLECT_ENV
 from harness.progress import Progress
 from harness.store import Store
 from harness.values.devices import CPU, GPU
-from harness.values.results import Row, Suspect, Transition
+from harness.values.results import Row
 from harness.values.runs import EnvironmentSpec, Run
 from harness.verdicts.evidence import Evidence
 
@@ -27,10 +27,7 @@ def attach(row: Row, evidence: Evidence, store: Store) -> Row:
     return replace(
         row,
         transitions=tuple(
-            replace(transition, suspects=store.extra(tuple[Suspect, ...], *_suspects_key(evidence, transition)))
-            if transition.may_be_own
-            else transition
-            for transition in row.transitions
+            replace(transition, cause=stored_cause(evidence, transition, store)) for transition in row.transitions
         ),
         collect_env=(outcome.stdout.strip() or None) if outcome and not outcome.code else None,
     )
@@ -55,13 +52,7 @@ def gather(
                 for run in runs.values()
                 if len(runs) == 1 or executor.is_cached(run.build, CPU)
             ]
-            for row, evidence in rows:
-                for transition in row.transitions:
-                    key = _suspects_key(evidence, transition)
-                    if transition.may_be_own and store.extra(tuple[Suspect, ...], *key) is None:
-                        found = _suspects(evidence, transition, environments)
-                        if found is not None:
-                            store.save_extra(found, *key)
+            find_causes(rows, observer, environments, store, options, progress)
             for future in described:
                 future.result()
         finally:
@@ -76,32 +67,3 @@ def _collect_env(row: Row, evidence: Evidence) -> Run | None:
         return None
     mode = GPU if bad.device == "cuda" else CPU
     return Run(COLLECT_ENV, EnvironmentSpec(bad.build), mode, evidence.question.devices.machine(mode) or "")
-
-
-def _suspects_key(evidence: Evidence, transition: Transition) -> tuple[str, ...]:
-    return "suspects", evidence.digest, transition.before.build.identity, transition.after.build.identity
-
-
-def _suspects(evidence: Evidence, transition: Transition, environments: Environments) -> tuple[Suspect, ...] | None:
-    from harness.report.suspects import Side, files_reached, find_suspects
-
-    frames = []
-    for cell in transition.before, transition.after:
-        traced = [
-            run
-            for mode in evidence.modes
-            for run in evidence.runs(EnvironmentSpec(cell.build), mode, "quick", record="calls")
-        ]
-        outcome = traced[0].observation.outcome if traced else None
-        if outcome is None or cell.outcome is None or outcome.limit not in (None, cell.outcome.limit):
-            return None
-        frames.append((outcome.calls, cell.outcome.raised.frames if cell.outcome.raised else ()))
-    files = files_reached(*(part for side in frames for part in side))
-    try:
-        before, after = (
-            environments.read_files(cell.build, files) if files else {}
-            for cell in (transition.before, transition.after)
-        )
-    except SetupError:
-        return None
-    return find_suspects(Side(before, *frames[0]), Side(after, *frames[1]))

@@ -73,11 +73,11 @@ class Elf:
         return layout.unpack(self.read(offset, layout.size))
 
     def wants_stack(self) -> bool:
-        return any(kind == PT_GNU_STACK and flags & 1 for kind, flags, *_ in self._segments())
+        return any(kind == PT_GNU_STACK and flags & 1 for kind, flags, *_ in self.segments())
 
     def unwind_table_at(self) -> int:
         """The offset of `.eh_frame_hdr`, from the table of segments, or 0."""
-        return next((offset for kind, _, offset, *_ in self._segments() if kind == PT_GNU_EH_FRAME), 0)
+        return next((offset for kind, _, offset, *_ in self.segments() if kind == PT_GNU_EH_FRAME), 0)
 
     def sections(self) -> list[Section]:
         rows = list(self._table(SECTION, self.sections_at, self._section_count * SECTION.size))
@@ -107,7 +107,7 @@ class Elf:
                 imports.append(Import(_text(strings, name), info & 15 == STT_OBJECT, version, library))
         return Linkage(needed, frozenset(versions.values()), tuple(imports), frozenset(exports))
 
-    def _segments(self) -> Iterator[tuple[Any, ...]]:
+    def segments(self) -> Iterator[tuple[Any, ...]]:
         return self._table(SEGMENT, self._segments_at, self._segment_count * SEGMENT.size)
 
     def _versions(self, section: Section, strings: bytes) -> Iterator[tuple[int, tuple[str, str]]]:

@@ -24,9 +24,9 @@ from harness.environments.plain import install_full
 from harness.environments.promotions import Promotions
 from harness.environments.reservations import Reservation, entry_key, reserving
 from harness.environments.sizes import parse_size
+from harness.environments.symbols import Symbols, symbols_of
 from harness.environments.thin.install import Gain, install_thin
 from harness.environments.transfer import WrongBytesError
-from harness.environments.wheel import Wheel
 from harness.errors import SetupError, UsageError
 from harness.progress import Progress
 from harness.values.builds import KINDS, Build, Environment, Kind
@@ -130,19 +130,11 @@ class Environments:
         entries = (entry for kind in self._kinds(build, kind) for entry in self._cache.entries(_key(build, kind)))
         return build.source == "local" or any(entry.record() for entry in entries)
 
-    def read_files(self, build: Build, paths: Iterable[str]) -> dict[str, str]:
-        """The text of those Python files, such as "torch/nn/functional.py", that the build has."""
-        wanted = {path for path in paths if path.endswith(".py") and not {"", ".."} & set(path.split("/"))}
-        found = None
-        if build.source != "conda-forge" and not self.is_cached(build, "thin"):
-            with contextlib.suppress(net.NoRangeError):
-                wheel = Wheel(build.package.filename, build.package.url, build.package.size, threading.Event())
-                found = wheel.read(member for member in wheel.members if member.name in wanted)
-        if found is None:
-            with self.lease(build, "thin") as environment:
-                files = {path: environment.site / path for path in wanted}
-                found = {path: file.read_bytes() for path, file in files.items() if file.is_file()}
-        return {path: found[path].decode(errors="replace") for path in sorted(found)}
+    def symbols(self, environment: Environment, library: Path, cancel: threading.Event | None = None) -> Symbols:
+        """The functions of a leased environment's library. For a thin one they are fetched, once."""
+        fill = partial(symbols_of, environment, library)
+        with _disk_errors(), reserving(self._cache, self._progress, environment.build.id, cancel, fill) as found:
+            return found
 
     def usage(self) -> list[Usage]:
         """All that is cached, the most recently used first."""

@@ -1,10 +1,11 @@
 """HTML, Markdown, an image and JSON, all drawn from one model."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness.errors import SetupError
-from harness.report import data
+from harness.report import causes, data
 from harness.report.publishable import ROOM, publishable
 from harness.report.relabel import relabelled
 from harness.values.results import Report
@@ -37,10 +38,20 @@ def write(report: Report, out: Path, stem: str = "matrix", *, caption: str | Non
     }
     try:
         out.mkdir(parents=True, exist_ok=True)
-        _replace_all(contents)
+        _replace_all(
+            contents | {out / name: text.encode(errors="surrogateescape") for name, text in _beside(report, shown[0])}
+        )
     except OSError as error:
         raise SetupError(f"Can't write the report in {out}: {error.strerror}.") from error
     return list(contents)
+
+
+def _beside(report: Report, shown: Report) -> Iterator[tuple[str, str]]:
+    """The causes' files: named as the report names them, but whole, since they are to be run."""
+    for row, published in zip(report.rows, shown.rows, strict=True):
+        for edge, its in zip(row.transitions, published.transitions, strict=True):
+            if edge.cause:
+                yield from causes.files(causes.file_names(published, its), edge.cause).items()
 
 
 def _replace_all(contents: dict[Path, bytes]) -> None:

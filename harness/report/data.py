@@ -4,12 +4,14 @@ import re
 
 import msgspec
 
+from harness.report.causes import FileNames, file_names
 from harness.values.builds import Build
+from harness.values.causes import Cause
 from harness.values.results import Cell, Report, Row, Transition
 
 FORMAT = 1
 
-# A quote inside a JSON string is escaped, so this finds only the starts of rows, cells and transitions.
+# A quote inside a JSON string is escaped, so this finds only the starts of rows, cells, transitions and functions.
 _RECORD_START = re.compile(r'(?<!:)(?=\{"(?:name|version|kind)":)')
 
 
@@ -39,8 +41,8 @@ def _row(row: Row) -> dict[str, object]:
         "symptom": row.symptom and {name: getattr(row.symptom, name) for name in ("kind", "text", "release", "shown")},
         "edits": row.repro.changes,
         "cells": [_cell(cell) for cell in row.cells],
-        "transitions": [_transition(transition) for transition in row.transitions],
-        "other_changes": [_transition(transition) for transition in row.other_changes],
+        "transitions": [_transition(row, transition) for transition in row.transitions],
+        "other_changes": [_transition(row, transition) for transition in row.other_changes],
     }
 
 
@@ -68,7 +70,7 @@ def _cell(cell: Cell) -> dict[str, object]:
     }
 
 
-def _transition(transition: Transition) -> dict[str, object]:
+def _transition(row: Row, transition: Transition) -> dict[str, object]:
     return {
         "kind": transition.kind,
         "previous": transition.before.version,
@@ -80,4 +82,28 @@ def _transition(transition: Transition) -> dict[str, object]:
         "remark": transition.remark,
         "owner": transition.owner,
         "differs": transition.differs,
+        "cause": _cause(transition.cause, file_names(row, transition)) if transition.cause else None,
+    }
+
+
+def _cause(cause: Cause, names: FileNames) -> dict[str, object]:
+    operator, proof = cause.operator, cause.proof
+    return {
+        "proved": proof is not None,
+        "operator": operator and operator.name,
+        "functions": cause.functions,
+        "commits": cause.commits,
+        "call": operator and {"backward": operator.backward, "evidence": operator.evidence, "script": names.script},
+        "graft": proof
+        and {
+            "into": proof.host,
+            "from": proof.donor,
+            "cures": proof.cures,
+            "patch": names.patch,
+            "stopgap": names.stopgap,
+        },
+        "stage": cause.stage,
+        "log_command": cause.log_command,
+        "notes": cause.notes,
+        "complete": cause.complete,
     }

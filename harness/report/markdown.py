@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from harness.report import layout, usable, words
+from harness.report import causes, layout, usable, words
 from harness.report.layout import Column, Range
 from harness.report.publishable import first_failure, shorten
+from harness.values.causes import Cause
 from harness.values.results import Report, Row, Transition
 
 LIMIT = 65_536  # GitHub's, in characters. Counting bytes keeps within it however they are counted
@@ -96,7 +97,8 @@ def _table_line(*cells: str) -> str:
 
 
 def _remarks(row: Row, shown: Sequence[Column]) -> Iterator[str]:
-    yield from map(_transition, row.transitions)
+    for edge in row.transitions:
+        yield "\n  - ".join([_transition(edge), *map(_prose, causes.summary(row, edge))])
     if specifiers := usable.specifiers(usable.releases(shown), usable.passing(row, shown)):
         yield f"Seen to pass{' (simulated)' if words.is_simulated(row) else ''}: {' or '.join(map(_code, specifiers))}"
     yield from (f"*Reported, not measured.* {_prose(claim)}" for claim in row.reported)
@@ -119,7 +121,6 @@ def _transition(edge: Transition) -> str:
         edge.remark or "",
         words.ownership(edge),
         words.nightly_remark(edge),
-        words.suspicion(edge),
     ]
     return ". ".join([" ".join(parts), *(_prose(text.rstrip(".")) for text in sentences if text)]) + "."
 
@@ -137,11 +138,19 @@ def _evidence(row: Row, limit: int, *, alone: bool) -> Iterator[str]:
         heading = _prose(words.transition(edge))
         if edge.diff:
             yield _details("Change of output", f"{heading}:\n\n{_fenced(edge.diff, 'diff', limit)}")
-        if edge.suspects:
-            diffs = "\n\n".join(f"{suspect.file}: {suspect.function}\n{suspect.diff}" for suspect in edge.suspects)
-            yield _details("Suspects", f"{heading}:\n\n{_fenced(diffs, 'diff', limit)}")
+        if edge.cause and (edge.cause.found or edge.cause.complete):
+            yield _details("Cause", "\n\n".join([f"{heading}:", *_cause(row, edge, edge.cause, limit)]))
     if row.collect_env:
         yield _details("collect_env of the first bad build", _fenced(row.collect_env, "text", limit))
+
+
+def _cause(row: Row, edge: Transition, cause: Cause, limit: int) -> Iterator[str]:
+    links = (f"[History of {_prose(path)}]({link})" for path, link in causes.histories(edge).items())
+    yield "\n".join(f"- {text}" for text in chain(map(_prose, causes.particulars(row, edge)), links))
+    if cause.proof:
+        yield _fenced(cause.proof.patch, "diff", limit)
+    if cause.operator and cause.operator.script:
+        yield _fenced(cause.operator.script, "python", limit // 4)
 
 
 def _details(summary: str, body: str, *, is_open: bool = False) -> str:

@@ -11,7 +11,7 @@ import jinja2
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from harness.report import layout, usable, words
+from harness.report import causes, layout, usable, words
 from harness.report.cell_data import cell_data
 from harness.report.highlight import highlighted, highlighted_diff
 from harness.report.marks import GRID, MARKS, STROKE_WIDTH, Mark
@@ -70,7 +70,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         optimized=False,  # the optimiser takes longer than it saves
     )
-    environment.globals.update(layout=layout, words=words, marks=MARKS, claim_address=_claim_address)
+    environment.globals.update(causes=causes, layout=layout, words=words, marks=MARKS, claim_address=_claim_address)
     environment.filters.update(
         slug=_slug, breakable=_breakable, highlighted=highlighted, highlighted_diff=highlighted_diff
     )

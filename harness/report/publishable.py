@@ -8,8 +8,9 @@ from msgspec.structs import astuple, replace
 
 from harness.report.redact import Redactor, terminal_safe
 from harness.values.builds import Build
+from harness.values.causes import Operator, Proof
 from harness.values.observation import Event, Outcome
-from harness.values.results import Cell, Report, Row, Suspect
+from harness.values.results import Cell, Report, Row
 
 T = TypeVar("T")
 
@@ -93,8 +94,10 @@ class _Gate:
             return {self._walk(key): self._walk(item) for key, item in sorted(value.items())}
         if kind is Outcome:
             return self._outcome(value)
-        if kind is Suspect:
-            return replace(self._fields(replace(value, diff="")), diff=self._text(value.diff, self._text_limit // 20))
+        if kind is Proof:  # the whole of each is in its own file
+            value = replace(value, patch=shorten(value.patch, self._text_limit // 10), stopgap=value.stopgap and "…")
+        if kind is Operator and value.script:
+            value = replace(value, script=shorten(value.script, self._text_limit // 10))
         if kind is Build:
             return self._build(value)
         return self._fields(value) if isinstance(value, Struct) else value

@@ -24,7 +24,7 @@ FIDELITIES: dict[Fidelity, str] = {
     "launch": "simulated GPU: launches checked, no kernel run",
 }
 
-_UPSTREAM = "https://github.com/pytorch/pytorch"
+UPSTREAM = "https://github.com/pytorch/pytorch"
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>\"`\\]+", re.IGNORECASE)
 _SIGNALS = {-member.value: member.name for member in signal.Signals}
@@ -108,6 +108,10 @@ def transition(edge: Transition) -> str:
     return f"{kind} after {before}, by {after}" if edge.undecided_between else f"{kind} in {after}"
 
 
+def label(edge: Transition, side: Cell) -> str:
+    return side.build.id if edge.subject == "torch" else side.version
+
+
 def ownership(edge: Transition) -> str:
     """What else differs across a transition, and whether that is its cause."""
     if not edge.differs:
@@ -117,26 +121,20 @@ def ownership(edge: Transition) -> str:
     return f"The two sides had {versions}. {verdicts.get(edge.owner, f'The change comes from {edge.owner}')}."
 
 
-def suspicion(edge: Transition) -> str:
-    """What the search for suspects shows, and no more."""
-    if edge.suspects is None or not edge.may_be_own:
-        return ""
-    if not edge.suspects:
-        return (
-            "No Python function of torch that the script reached differs between these builds, "
-            "so the change is likely in compiled code, or in code that runs at import."
-        )
-    if edge.before.findings or edge.after.findings:
-        return "The fault was seen in a kernel or its launch, which is compiled code. Some Python code differs too."
-    return "Python code that the script reached differs, though the cause may still be in compiled code."
-
-
 def comparison(edge: Transition) -> str | None:
     """Upstream's page of the commits between the two builds, if both can be named and they differ."""
     if not edge.may_be_own:
         return None
-    before, after = _revision(edge.before), _revision(edge.after)
-    return f"{_UPSTREAM}/compare/{before}...{after}" if before and after and before != after else None
+    before, after = revision(edge.before), revision(edge.after)
+    return f"{UPSTREAM}/compare/{before}...{after}" if before and after and before != after else None
+
+
+def revision(cell: Cell) -> str | None:
+    commit = cell.info.facts.get("git", "") if cell.info else ""
+    if _COMMIT.fullmatch(commit) and cell.build.source != "conda-forge":  # which may name its recipe's commit
+        return commit
+    is_tagged = cell.build.source not in ("local", "nightly") and re.fullmatch(r"\d+\.\d+\.\d+", cell.version)
+    return f"v{cell.version}" if is_tagged else None
 
 
 def nightly_remark(edge: Transition) -> str:
@@ -154,11 +152,3 @@ def _finding(event: Event) -> str:
     if event.kernel not in event.detail:
         lines.append(f"Kernel: {event.kernel}")
     return "\n".join([*lines, event.detail]).strip()
-
-
-def _revision(cell: Cell) -> str | None:
-    commit = cell.info.facts.get("git", "") if cell.info else ""
-    if _COMMIT.fullmatch(commit) and cell.build.source != "conda-forge":  # which may name its recipe's commit
-        return commit
-    is_tagged = cell.build.source not in ("local", "nightly") and re.fullmatch(r"\d+\.\d+\.\d+", cell.version)
-    return f"v{cell.version}" if is_tagged else None

@@ -146,7 +146,7 @@ class Store:
         return self._read(Build, "SELECT body FROM builds ORDER BY key")
 
     def extra(self, kind: type[T], *key: str) -> T | None:
-        """Something worked out for the report that is costly to have again, such as suspects."""
+        """Something worked out for the report that is costly to have again, such as a cause."""
         return next(iter(self._read(kind, "SELECT body FROM extras WHERE key = ?", _key(*key))), None)
 
     def save_extra(self, value: object, *key: str) -> None:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from harness.values.axis import Varied
 from harness.values.builds import Build
+from harness.values.causes import Cause
 from harness.values.observation import EnvironmentInfo, Event, Outcome
 from harness.values.repro import DeviceName, Fidelity, Repro
 from harness.values.runs import EnvironmentSpec
@@ -42,15 +43,6 @@ class Cell(Struct, frozen=True):
         return self.verdict in BAD
 
 
-class Suspect(Struct, frozen=True):
-    """A Python function of torch that the script reached and that differs across a transition."""
-
-    file: str
-    function: str
-    diff: str
-    in_traceback: bool = False
-
-
 Change = Literal["introduced", "fixed", "changed"]
 
 
@@ -61,7 +53,7 @@ class Transition(Struct, frozen=True):
     undecided_between: tuple[str, ...] = ()  # releases between the two: not run, or run and not decided
     diff: str | None = None  # of the output, where that is what changed
     remark: str | None = None  # the confidence of a flaky edge, a slowdown's ratio, "follows CUDA"
-    suspects: tuple[Suspect, ...] | None = None  # None: not looked for. Empty: the change is in compiled code
+    cause: Cause | None = None  # None: not looked for
     owner: str | None = None  # "torch", "python" or a package's name. None: they could not be separated
     differs: dict[str, tuple[str, str]] = {}  # Python and the packages in use whose versions differ, before and after
     summary: str | None = None  # what happens, where "introduced" or "fixed" would be a guess or blame torch
@@ -71,6 +63,11 @@ class Transition(Struct, frozen=True):
     def may_be_own(self) -> bool:
         """Whether the change may be the subject's, and is not known to be another package's."""
         return self.owner in (self.subject, None)
+
+    @property
+    def can_be_explained(self) -> bool:
+        """Whether a cause is to be looked for in the subject's code."""
+        return self.may_be_own and self.subject != "python" and bool(self.before.outcome and self.after.outcome)
 
 
 # regression: it worked, and fails on the newest release decided. fixed: it failed, and passes there.

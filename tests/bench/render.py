@@ -9,12 +9,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from harness.report import write
-from harness.values.results import Report, Suspect
+from harness.values.results import Report
 from tests.support import reports
 from tests.support.browser import CHROMIUM, chromium
 
 REPROS = 500
-SUSPECTS = (Suspect("torch/nn/functional.py", "pool", "-    return old(input)\n+    return new(input)\n" * 40),) * 5
+
 ONE_REPRO = """
 import pathlib, sys, time
 from tests.support.reports import single
@@ -43,7 +43,7 @@ def large(lines_of_output):
     """Every cell has an output of its own, which is the worst case for sharing."""
     rows = []
     for number in range(REPROS):
-        row = reports.row(f"repro_{number}", "uu" + "p" * (number % 40 + 1) + "FFFp", suspects=SUSPECTS)
+        row = reports.row(f"repro_{number}", "uu" + "p" * (number % 40 + 1) + "FFFp", cause=reports.PROVED)
         cells = {}
         for cell in row.cells:
             stdout = f"{number} on {cell.version}: tensor([0.1234, 0.5678, 0.9012])\n" * lines_of_output

@@ -104,13 +104,6 @@ def test_check_fails_only_when_a_fixed_bug_is_back(world):
     assert "back again: bug" in back.stderr
 
 
-def test_the_changed_function_is_a_suspect(own_world):
-    publish(own_world.index, ["2.0.0"], "def scale(x):\n    return x * 2\n")
-    publish(own_world.index, ["2.1.0"], "def scale(x):\n    return x * 3\n")
-    own_world.run("bisect", own_world.script("assert torch.scale(1) == 2"))
-    assert "x * 3" in (own_world.folder / "reports/matrix.html").read_text().replace("</span>", "")
-
-
 def test_new_and_minimize_write_new_files_and_never_over_one(world):
     (world.folder / "issue.md").write_text(
         f"It breaks:\n```python\nunused = 1\nfor _ in range(2):\n    {ONE_RELEASE}\n```\n"

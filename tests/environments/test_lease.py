@@ -110,17 +110,6 @@ def test_a_promotion_outlives_eviction_and_never_goes_down(environments, root, i
         assert (environment.kind, later.promoted(build)) == ("full", "it wanted headers")
 
 
-def test_files_are_read_by_range_or_from_the_cache(environments, index):
-    build = index.add_torch("2.0.0", files=BULK)
-    paths = ["torch/nn/functional.py", "torch/absent.py", "../../../bin/x.py", "/x.py", "torch/include/big.h"]
-    assert environments.read_files(build, paths) == {"torch/nn/functional.py": "# é\n"}
-    assert environments.usage() == [] and index.bytes_sent < build.package.size / 3
-    with environments.lease(build, "thin"):
-        index.requests.clear()
-    assert environments.read_files(build, paths) == {"torch/nn/functional.py": "# é\n"}
-    assert index.requests == []
-
-
 def test_clear_spares_what_is_in_use_and_what_is_not_ours(environments, root, index):
     theirs = [root / "notes.txt", root / "environments" / "mine.1" / "data", root / "promotions" / "mine.json"]
     theirs += [root / "kernels" / "mine" / "data"]

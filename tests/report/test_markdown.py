@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.report import markdown, words
 from harness.report.publishable import publishable
-from harness.values.results import Report, Suspect, Transition
+from harness.values.results import Report, Transition
 from tests.support import reports
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -31,7 +31,7 @@ def test_it_has_what_a_maintainer_asks_for():
         "| 1.0.1 to 1.3.0 | *not run* |",
         f"| 1.4.0 | **fail** | simulated GPU: launches checked, no kernel run | `{reports.SIGNATURE}` |",
         f"https://github.com/pytorch/pytorch/compare/{first}...{second}",
-        "likely in compiled code",
+        "Likely cause, in compiled code",
         "*Reported, not measured.* Fixed in 1.5.0",
         f"```python\n{reports.SCRIPT}```",
         reports.REFUSED.detail,
@@ -42,13 +42,22 @@ def test_it_has_what_a_maintainer_asks_for():
     assert re.search(".*".join(map(re.escape, in_order)), text, re.DOTALL)
 
 
-def test_compiled_code_is_not_blamed_when_nobody_looked():
-    assert "compiled" not in rendered(Report(reports.BUILDS, (reports.row("a", "pF", suspects=None),)))
+def test_where_nobody_looked_it_says_how_to_find_the_cause():
+    text = rendered(Report(reports.BUILDS, (reports.row("a", "pF"),)))
+    assert "For the cause: torch-bisect why a" in text
+    assert "compiled" not in text
 
 
-def test_python_suspects_do_not_take_the_blame_for_a_refused_launch():
-    row = reports.row("a", "pF", fidelity="launch", suspects=(Suspect("torch/cuda/__init__.py", "init", "+x"),))
-    assert "in a kernel or its launch, which is compiled code" in rendered(Report(reports.BUILDS, (row,)))
+def test_only_a_graft_is_called_proof():
+    likely, proved = (
+        rendered(Report(reports.BUILDS, (reports.row("a", "pF", cause=cause),)))
+        for cause in (reports.LIKELY, reports.PROVED)
+    )
+    assert "Likely cause, in compiled code" in likely
+    assert "proved" not in likely
+    assert "Cause, proved: Adam.step" in proved
+    assert "Speed up Adam, pull request 7" in proved
+    assert "+    new()" in proved.partition("<summary>Cause</summary>")[2]
 
 
 def test_a_transition_across_a_gap_names_no_single_release():

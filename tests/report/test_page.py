@@ -51,7 +51,7 @@ def test_a_cell_names_the_wheel_that_it_ran_on_and_not_its_columns(visit):
     assert "ab" * 32 in as_json(report)
 
 
-def test_a_transition_opens_both_outputs_and_the_suspects(visit):
+def test_a_transition_opens_both_outputs_and_the_cause(visit):
     page = visit()
     page.locator(".repro", has_text="optimizer").locator(".edge.introduced").click()
     opened = page.locator(":target")
@@ -59,6 +59,7 @@ def test_a_transition_opens_both_outputs_and_the_suspects(visit):
     before, after = (side.bounding_box() for side in opened.locator(".sides > div").all())
     assert before["y"] == after["y"]
     assert before["x"] < after["x"]
+    expect(opened.get_by_text("Cause, proved: Adam.step")).to_be_visible()
     expect(opened.locator("ins")).to_have_text("+    new()")
     assert "/pytorch/pytorch/compare/" in opened.get_by_role("link", name="Upstream commits").get_attribute("href")
 

@@ -28,7 +28,8 @@ def with_outputs(report, text_of):
 def test_four_files_and_the_page_first(tmp_path):
     paths = write(reports.single(), tmp_path / "new", "pool")
     assert [path.name for path in paths] == ["pool.html", "pool.md", "pool.png", "pool.json"]
-    assert sorted((tmp_path / "new").iterdir()) == sorted(paths)
+    beside = [tmp_path / "new" / f"operator_pool_{version}.py" for version in ("1_4_0", "1_5_0")]
+    assert sorted((tmp_path / "new").iterdir()) == sorted([*paths, *beside])
     assert paths[3].read_text() == as_json(reports.single())
 
 
@@ -44,7 +45,8 @@ def test_another_process_writes_the_same_bytes(tmp_path):
 
 
 def test_a_full_disk_leaves_the_last_report(tmp_path, monkeypatch):
-    before = {path: path.read_bytes() for path in write(reports.single(), tmp_path)}
+    write(reports.single(), tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     write_bytes = Path.write_bytes
 
     def fill_up(path, content):
@@ -97,6 +99,22 @@ def test_json():
         "remark": None,
         "owner": None,
         "differs": {},
+        "cause": {
+            "proved": False,
+            "operator": "aten::pool",
+            "functions": [{"name": "at::native::pool", "file": "aten/Pool.cpp", "evidence": 'It says "too wide".'}],
+            "commits": [],
+            "call": {
+                "backward": False,
+                "evidence": reports.LIKELY.operator.evidence,
+                "script": "operator_pool_1_4_0.py",
+            },
+            "graft": None,
+            "stage": None,
+            "log_command": None,
+            "notes": [],
+            "complete": True,
+        },
     }
     assert (variant["name"], variant["variant"]) == ("pool[contiguous]", "contiguous")
     claim = {"kind": "fixed", "release": "0.3.0", "after": None, "by": "pull request 3", "link": None}

@@ -93,7 +93,6 @@ def test_a_saved_store_of_format_1_opens_whole(tmp_path):
     main, contiguous, on_cpu = rows(released_store(tmp_path))
     assert edges(main) == [("introduced", "1.4.0"), ("fixed", "1.5.0")]
     assert main.transitions[0].after.findings[0].kind == "launch"
-    assert main.transitions[0].suspects is not None
     assert "PyTorch version: 1.4.0" in main.collect_env
     assert (verdicts(contiguous), on_cpu.device) == ("pass pass pass", "cpu")
 

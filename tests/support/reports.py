@@ -7,9 +7,10 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from harness.values.builds import Build, Package
+from harness.values.causes import Cause, Commit, Function, Operator, Proof
 from harness.values.observation import EnvironmentInfo, Event, Outcome
 from harness.values.repro import Header, Repro, UpstreamReport
-from harness.values.results import BAD, DECIDED, Cell, Report, Row, Suspect, Transition
+from harness.values.results import BAD, DECIDED, Cell, Report, Row, Transition
 
 RELEASES_PER_MINOR = {1: "21121212223122", 2: "23322212121121211"}
 VERSIONS = [
@@ -66,7 +67,18 @@ def cell(build, verdict, *, fidelity="real", name="pool", stdout="done\n"):
     )
 
 
-def row(name, pattern, *, builds=BUILDS, fidelity="real", header=None, variant=None, suspects=None, **fields):
+LIKELY = Cause(
+    (Function("at::native::pool", "aten/Pool.cpp", 'It says "too wide".'),),
+    operator=Operator("aten::pool", "Given equal inputs, its results differ.", script="import torch\n"),
+)
+PROVED = Cause(
+    (Function("Adam.step", "torch/optim/adam.py", "With the old one it passes."),),
+    Proof("1.8.0", "1.7.1", True, "@@ -1,2 +1,2 @@\n def step(self):\n-    old()\n+    new()", "# the stopgap\n"),
+    commits=(Commit("ab" * 20, "Speed up Adam", 7, proved=True),),
+)
+
+
+def row(name, pattern, *, builds=BUILDS, fidelity="real", header=None, variant=None, cause=None, **fields):
     """`pattern` has a letter of VERDICTS for each build, or "." if it was not run. Its last letter repeats."""
     letters = zip(builds, pattern.ljust(len(builds), pattern[-1]), strict=True)
     cells = [cell(build, VERDICTS[letter], fidelity=fidelity, name=name) for build, letter in letters if letter != "."]
@@ -76,7 +88,7 @@ def row(name, pattern, *, builds=BUILDS, fidelity="real", header=None, variant=N
         if (before.verdict == "pass") != (after.verdict == "pass"):
             between = tuple(build.id for build in builds[builds.index(before.build) + 1 : builds.index(after.build)])
             kind = "fixed" if after.verdict == "pass" else "introduced"
-            transitions.append(Transition(kind, before, after, between, suspects=suspects))
+            transitions.append(Transition(kind, before, after, between, cause=cause))
     if not decided:
         status = "undecided"
     elif decided[-1].verdict == "pass":
@@ -107,7 +119,7 @@ def single():
     )
     fields = {"reported": ("Fixed in 1.5.0 by pull request 2.",), "collect_env": "PyTorch version: 1.4.0"}
     return Report(
-        BUILDS, (row("pool", "p....pFp." + "." * 43 + "p", fidelity="launch", header=header, suspects=(), **fields),)
+        BUILDS, (row("pool", "p....pFp." + "." * 43 + "p", fidelity="launch", header=header, cause=LIKELY, **fields),)
     )
 
 
@@ -120,12 +132,9 @@ def varied():
     early = Header(
         reported=(UpstreamReport("introduced", after="0.2.0"), UpstreamReport("fixed", "0.3.0", by="pull request 3"))
     )
-    suspect = Suspect(
-        "torch/optim/adam.py", "Adam.step", "@@ -1,2 +1,2 @@\n def step(self):\n-    old()\n+    new()", True
-    )
     rows = (
         row(
-            "pool", "ppppppFppp.p", builds=builds, fidelity="launch", header=single().rows[0].repro.header, suspects=()
+            "pool", "ppppppFppp.p", builds=builds, fidelity="launch", header=single().rows[0].repro.header, cause=LIKELY
         ),
         row("pool", "p", builds=builds, fidelity="launch", variant="contiguous"),
         row("sample", "iiFFFFFFFipi", builds=builds, fidelity="kernels"),
@@ -137,7 +146,7 @@ def varied():
             header=early,
             reported=("Fixed in 0.3.0 by pull request 3.",),
         ),
-        row("optimizer_group_without_gradients", "uuupppppppppFFp", builds=builds, suspects=(suspect,)),
+        row("optimizer_group_without_gradients", "uuupppppppppFFp", builds=builds, cause=PROVED),
         row("norm", "p" * 20 + "kk" + "e" + "p" * 20 + "F", builds=builds, disagreements=("It fails on 2.16.0.",)),
         row("sparse", "p" + "." * 30 + "p..F" + "." * 19 + "F.", builds=builds, notes=("Few releases were run.",)),
     )
@@ -164,6 +173,9 @@ def saying(text):
     claims = (UpstreamReport("fixed", text, text, text, text), UpstreamReport("introduced", "1.0.0", by=text))
     header = Header(title=text, links=(text, "javascript:alert(1)"), note=text, reported=claims)
     repro = Repro(text, text, header, changes=(text,), target=text)
-    edge = Transition("introduced", *cells, (text,), text, text, (Suspect(text, text, text),))
+    proof, operator = Proof(text, text, True, text, text), Operator(text, text, False, text)
+    commits = (Commit(text, text, 1, True, text), Commit(text, text))
+    cause = Cause((Function(text, f"a/{text}", text),), proof, operator, text, commits, text, (text,))
+    edge = Transition("introduced", *cells, (text,), text, text, cause)
     parent = Row(repro, "cpu", "regression", text, cells, (edge,), (text,), (text,), (text,), text, text)
     return Report(builds, (parent, replace(parent, repro=replace(repro, variant=text))))

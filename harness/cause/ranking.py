@@ -1,0 +1,135 @@
+"""Ranks the compiled functions that ran and that differ between two builds."""
+
+import re
+import statistics
+from collections import Counter
+
+from msgspec import Struct
+
+from harness.cause.coverage import Coverage
+from harness.cause.machine_code import Features
+from harness.values.causes import Function
+
+SHOWN = 3
+_MOST_MARKS = 3  # that are told of one function
+# Where operators are written; and the generated code between them and Python, which changes with every release.
+_OPERATORS = re.compile(r"at::(native|meta)::|torch::(autograd::(generated|VariableType)|utils|jit)::|TH(?!P)|caffe2::")
+_PLUMBING = re.compile(
+    r"(std|c10|pybind11|__gnu_cxx)::|at::(_ops|redispatch|impl|detail|internal|vec\w*|Tensor(Base)?)::|at::\w+$|"
+    r"at::\w*Type\w*::|torch::(PythonArg|FunctionParameter|FunctionSignature|autograd::THP)|THP|_|mem|str|operator"
+)
+_COMMON_WORDS = {"torch", "tensor", "import", "assert", "aten", "native", "functional", "print", "cpu", "self"}
+
+
+class Hints(Struct, frozen=True):
+    labels: tuple[str, str]
+    words: str  # the operator's name, or else the script
+    messages: str = ""  # of the exceptions that either side raised
+
+
+class _Change(Struct, frozen=True):
+    name: str
+    sides: tuple[Features, Features]
+    ran: tuple[bool, bool]
+    lost: frozenset[str]  # marks: "calls NAME" and "says TEXT"
+    gained: frozenset[str]
+
+    @property
+    def in_both(self) -> bool:
+        return all(side.opcodes for side in self.sides)
+
+    @property
+    def rewritten(self) -> float:
+        """The share of its instructions that came or went."""
+        old, new = (side.opcodes for side in self.sides)
+        return ((old - new).total() + (new - old).total()) / (old.total() + new.total())
+
+
+def rank(before: Coverage, after: Coverage, hints: Hints, most: int = SHOWN) -> tuple[Function, ...]:
+    changes = list(filter(None, (_change(name, before, after) for name in sorted({*before.ran, *after.ran}))))
+    usage = Counter(mark for change in changes for mark in change.lost | change.gained)
+    usual = statistics.median([change.rewritten for change in changes if change.in_both] or [0])
+    wanted = _words(hints.words) - _COMMON_WORDS
+    stack = list(dict.fromkeys(name for name in (*before.stack, *after.stack) if not _PLUMBING.match(name)))
+
+    def score(change: _Change) -> float:
+        """A change that few others share, in an operator's own code, near the crash, and named like the operator."""
+        rare = min(3.0, sum(1 / usage[mark] ** 2 for mark in sorted(change.lost | change.gained)))
+        beyond_usual = min(1.0, 5 * max(0.0, change.rewritten - usual))
+        factors = (
+            0.2 + rare + beyond_usual,
+            3 if _OPERATORS.match(change.name) else 0.2 if _PLUMBING.match(change.name) else 1,
+            1 + 2 * min(2, len(wanted & _words(change.name))),
+            2 if all(change.ran) else 1,
+            2 if change.in_both else 1,
+            1 + 4 / (1 + stack.index(change.name)) if change.name in stack else 1,
+            4 if _raised_by(change, hints.messages) else 1,
+        )
+        return statistics.geometric_mean(factors)
+
+    best = sorted(changes, key=score, reverse=True)[:most]
+    return tuple(
+        Function(
+            change.name,
+            _file(change, after.object_file(change.name) or before.object_file(change.name)),
+            _evidence(change, usage, hints, on_stack=change.name in stack),
+        )
+        for change in best
+    )
+
+
+def _change(name: str, before: Coverage, after: Coverage) -> _Change | None:
+    if name.startswith(("std::", "__gnu_cxx::")):
+        return None
+    symbols = {*before.ran.get(name, ()), *after.ran.get(name, ())}
+    old, new = before.features(symbols), after.features(symbols)
+    was, now = _marks(old, name), _marks(new, name)
+    if old.opcodes == new.opcodes and was == now:
+        return None
+    return _Change(name, (old, new), (name in before.ran, name in after.ran), was - now, now - was)
+
+
+def _marks(features: Features, name: str) -> frozenset[str]:
+    """Whether a small helper is called or inlined is the compiler's choice, so those calls are left out."""
+    calls = (
+        callee for callee in features.calls if callee != name and not re.match(r"(std|c10|__\w+)::|[^:]*$", callee)
+    )
+    old_style = (callee for callee in features.calls if callee != name and callee.startswith("TH"))
+    texts = (text for text in features.says if " " in text)
+    return frozenset([*(f"calls {callee}" for callee in (*calls, *old_style)), *(f'says "{text}"' for text in texts)])
+
+
+def _raised_by(change: _Change, messages: str) -> bool:
+    return any(_is_in(mark, messages) for mark in change.lost | change.gained)
+
+
+def _is_in(mark: str, messages: str) -> bool:
+    return mark.startswith("says") and len(mark) > 20 and mark[6:-1] in messages
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text).lower()))
+
+
+def _file(change: _Change, object_file: str | None) -> str | None:
+    """A function's checks also name the headers, and the other files, of what was inlined in it."""
+    named = [path for path, _ in (change.sides[1].files + change.sides[0].files).most_common()]
+    own = (path for path in named if path.endswith(f"/{object_file}" if object_file else (".cpp", ".cu", ".cc")))
+    return next(own, object_file)
+
+
+def _evidence(change: _Change, usage: Counter[str], hints: Hints, *, on_stack: bool) -> str:
+    told = ["It is on the stack at the failure."] if on_stack else []
+    only = hints.labels[change.ran[1]]
+    if not all(change.ran):
+        told.append(f"It runs only on {only}.")
+    marks = sorted(
+        change.lost | change.gained,
+        key=lambda mark: (not _is_in(mark, hints.messages), usage[mark], not mark.startswith("says"), mark),
+    )[:_MOST_MARKS]
+    for label, side in zip(hints.labels, (change.lost, change.gained), strict=True):
+        if own := [mark for mark in marks if mark in side]:
+            told.append(f"{'Only on ' + label + ' it' if change.in_both else 'It'} {' and '.join(own)}.")
+    if not marks and change.in_both:
+        told.append(f"{max(change.rewritten, 0.01):.0%} of its instructions differ.")
+    return " ".join(told)

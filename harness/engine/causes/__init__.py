@@ -1,0 +1,1 @@
+"""Makes the experiments that `harness.cause` designs."""
