@@ -10,8 +10,10 @@ from msgspec import Struct
 
 from harness.concurrency import raise_if_set
 from harness.environments import elf
+from harness.environments.deflate import DeflateError
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.reservations import Reservation, entry_key
+from harness.environments.stream_ends import DoubtError, end_of
 from harness.environments.transfer import Meter
 from harness.environments.wheel import Wheel
 from harness.errors import SetupError
@@ -19,6 +21,7 @@ from harness.values.builds import Environment
 
 _SHT_SYMTAB, _SHT_DYNSYM, _STT_FILE = 2, 11, 4
 _PAGE = 4096
+_FETCHED_WHOLE = 16 << 20
 # Most of torch's library is MKL, oneDNN and the like, which would only be ranked as noise.
 _TORCHS_OWN = re.compile(rb"2at\d|5torch|^_ZN?K?3c10|^(_ZL?\d+)?TH|^_ZN6caffe2.*Embedding")
 
@@ -50,7 +53,8 @@ def symbols_of(environment: Environment, library: Path, reservation: Reservation
     def fetch(entry: CacheEntry) -> Contents:
         import zstandard
 
-        table, names = _from_wheel(environment, str(library.relative_to(environment.site)), wanted, reservation)
+        member = str(library.relative_to(environment.site))
+        table, names = _from_wheel(environment, member, wanted, entry, reservation)
         packed = zstandard.compress(msgspec.msgpack.encode(_functions(table, names, of_torch=True)))
         reservation.reserve(entry, len(packed))
         (entry.path / "symbols").write_bytes(packed)
@@ -73,22 +77,30 @@ def _is_hollow(file: elf.Elf, section: elf.Section) -> bool:
 
 
 def _from_wheel(
-    environment: Environment, name: str, sections: Sequence[elf.Section], reservation: Reservation
+    environment: Environment, name: str, sections: Sequence[elf.Section], entry: CacheEntry, reservation: Reservation
 ) -> list[bytes]:
+    """The tables lie near the library's end, which can mostly be had without the rest."""
     package = environment.build.package
     wheel = Wheel(package.filename, package.url, package.size, reservation.stop)
-    members = [member for member in wheel.members if f"/{member.name}".endswith(f"/{name}")][:1]
-    if not members:
+    member = next((member for member in wheel.members if f"/{member.name}".endswith(f"/{name}")), None)
+    if member is None:
         raise SetupError(f"{package.filename} has no {name}.")
     reservation.step("fetching symbols")
-    meter = Meter(reservation.step, members[0].packed)
-    with contextlib.closing(wheel.stream(members, meter)) as streamed:  # type: ignore[type-var]
-        return _cut_out(next(streamed)[1], sections, reservation)
+    start = min(section.offset for section in sections)
+    if member.is_deflated and member.packed > _FETCHED_WHOLE:
+        reservation.reserve(entry, min(member.packed, member.size - start + _FETCHED_WHOLE))
+        fetch = wheel.packed_bytes(member, Meter(lambda *_: None, 0))
+        with contextlib.suppress(DoubtError, DeflateError), (entry.scratch / "end").open("w+b") as scratch:
+            return _cut_out(end_of(fetch, member.packed, member.size, start, scratch), start, sections, reservation)
+    streamed = wheel.stream([member], Meter(reservation.step, member.packed))
+    return next(_cut_out(blocks, 0, sections, reservation) for _, blocks in streamed)
 
 
-def _cut_out(blocks: Iterable[bytes], sections: Sequence[elf.Section], reservation: Reservation) -> list[bytes]:
+def _cut_out(
+    blocks: Iterable[bytes], at: int, sections: Sequence[elf.Section], reservation: Reservation
+) -> list[bytes]:
+    """`at` is the offset of the first block."""
     kept: list[list[bytes]] = [[] for _ in sections]
-    at = 0
     for block in blocks:
         raise_if_set(reservation.stop)
         for pieces, section in zip(kept, sections, strict=True):

@@ -45,8 +45,9 @@ def on_call(frame: types.FrameType, event: str, _: Any) -> Any:
     if code.co_filename.startswith(WORK):
         return in_users_code
     if code.co_name == "_find_and_load":
-        counts["imports"] += 1
-        return in_import
+        is_own = is_surveyed(frame.f_locals.get("name"))
+        counts["imports"] += is_own
+        return in_import if is_own else None
     if not counts["imports"]:
         entered.add(place)
         note_function(frame.f_globals.get("__name__"), code)
@@ -62,8 +63,7 @@ def note_function(module: Any, code: types.CodeType) -> None:
 def in_import(frame: types.FrameType, event: str, _: Any) -> Any:
     if event == "return":
         counts["imports"] -= 1
-        if is_surveyed(frame.f_locals.get("name")):
-            note("import", frame.f_locals["name"])
+        note("import", frame.f_locals["name"])
         if not counts["imports"]:
             note_libraries()
     return in_import

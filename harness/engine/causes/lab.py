@@ -145,7 +145,7 @@ class Lab:
         self.evidence, self.transition, self.subject = evidence, transition, transition.subject
         self.observer, self.environments, self.budget, self.progress = observer, environments, budget, progress
         self.held = contextlib.ExitStack()
-        self.process: Process = evidence.process
+        self.process: Process = "quick" if evidence.question.ratio else evidence.process
         self.before, self.after = self.sides = Side(self, transition.before), Side(self, transition.after)
         self.good, self.bad = reversed(self.sides) if transition.kind == "fixed" else self.sides
         self.labels = self.before.label, self.after.label
@@ -181,5 +181,5 @@ class Lab:
     @property
     def can_tell_apart(self) -> bool:
         """Whether one run says which side it behaves as."""
-        steady = all(side.cell.verdict != "flaky" for side in self.sides) and not self.evidence.question.slower_than
+        steady = all(side.cell.verdict != "flaky" for side in self.sides) and not self.evidence.question.ratio
         return steady and not self.is_like(self.before.unprobed, self.before, self.after)

@@ -45,9 +45,7 @@ def isolate(lab: Lab) -> Isolated | None:
 
 def workload_of(lab: Lab, call: OneCall, *, marked: bool = False) -> Workload:
     script = call.script(reads_values=all(side.reads_gpu for side in lab.sides), marked=marked)
-    whole = lab.workload
-    alone = Workload(script, whole.name, traits_of(script), dependencies=whole.dependencies, env=whole.env)
-    return replace(alone, timeout=whole.timeout, sandbox=whole.sandbox, min_python=whole.min_python, promotes=False)
+    return replace(lab.workload, script=script, traits=traits_of(script), files={}, args=(), ranks=None, project=None)
 
 
 def _checked(lab: Lab, difference: Difference) -> Isolated | None:
