@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from harness import repro as repros
 from harness.engine import attachments
+from harness.engine.causes.finding import refusing_side
 from harness.engine.columns import Columns
 from harness.engine.executors import Executor, RunOptions
 from harness.engine.loop import Loop
@@ -76,7 +77,12 @@ class Session:
         self._store, self._environments, self._progress = store, environments, progress
 
     def bisect(self, repro: Repro, *, every_release: bool = False) -> Report:
-        return self._answer([repro], every_release=every_release, thorough=True)
+        report = self._answer([repro], every_release=every_release, thorough=True)
+        if self.options.explain and not self.options.bad and (refusing := refusing_side(report.rows[0])):
+            self._progress.notice(f"{refusing} may only lack a feature. It is taken as bad, to explain the difference.")
+            self.options = replace(self.options, bad=refusing)
+            return self.bisect(repro, every_release=every_release)
+        return report
 
     def matrix(self, library: Sequence[Repro]) -> Report:
         return self._answer(library, every_release=True, thorough=False)

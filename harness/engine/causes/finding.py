@@ -10,9 +10,19 @@ from harness.progress import Progress
 from harness.store import Store
 from harness.values.causes import Cause
 from harness.values.results import Row, Transition
+from harness.verdicts import absence
 from harness.verdicts.evidence import Evidence
 
 QUICK_SECONDS = 3.0  # what `bisect` spends on all its transitions
+
+
+def refusing_side(row: Row) -> str | None:
+    """Of just two releases, one that refuses as unsupported what the other does. They have no transition to explain."""
+    if sorted(cell.verdict for cell in row.cells) != ["pass", "unsupported"]:
+        return None
+    cell = next(cell for cell in row.cells if cell.verdict == "unsupported")
+    raised = cell.outcome.raised if cell.outcome else None
+    return cell.version if raised and not (absence.lacks_name(raised) or absence.too_new_syntax(raised)) else None
 
 
 def stored_cause(evidence: Evidence, transition: Transition, store: Store) -> Cause | None:
