@@ -6,7 +6,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from harness.cause.units import SourceFile, Span, Unit, attributes_in, lines_of, names_in
+from harness.cause.units import SourceFile, Span, Unit, attributes_in, dotted_names_in, lines_of, names_in
 
 Place = tuple[str, str]  # a file, such as "torch/optim/adamw.py", and the name of a unit in it
 _Edit = tuple[Span, int, list[str]]  # the host's lines, a rank among the edits at one line, and what goes there
@@ -73,7 +73,8 @@ class Grafter:
         file, host = self.donor.file(path), self.host.file(path)
         if name == _WHOLE_FILE or self.host.text(path) is None:
             yield path, _WHOLE_FILE
-            yield from self._imported(path, (node for unit in file.units.values() for node in unit.nodes))
+            everything = (node for unit in file.units.values() for node in unit.nodes)
+            yield from self._taken(pair for node in everything for pair in _imports(node, path))
             return
         if not (unit := file.units.get(name)):
             return
@@ -86,10 +87,21 @@ class Grafter:
             yield from self._new_attributes.get(attribute, ())
         if _LAZY_ANNOTATIONS in file.units and _LAZY_ANNOTATIONS not in host.units and _is_annotated(nodes):
             yield path, _LAZY_ANNOTATIONS
-        yield from self._imported(path, nodes)
+        yield from self._taken(pair for node in nodes for pair in _imports(node, path))
+        yield from self._taken(self._looked_up(path, nodes))
 
-    def _imported(self, path: str, nodes: Iterable[ast.AST]) -> Iterator[Place]:
-        for module, name in (pair for node in nodes for pair in _imports(node, path)):
+    def _looked_up(self, path: str, nodes: Iterable[ast.AST]) -> Iterator[tuple[str, str]]:
+        """Each `module.name` that is used, with the module's full name."""
+        file = self.donor.file(path)
+        for dotted in sorted(dotted_names_in(nodes)):
+            first, *middle, name = dotted.split(".")
+            for binder in file.binders(first):
+                for node in binder.nodes if binder.kind == "import" else ():
+                    yield ".".join([_bound_module(node, path), *middle]), name
+
+    def _taken(self, names: Iterable[tuple[str, str]]) -> Iterator[Place]:
+        """What the host lacks for these names to be found in these modules."""
+        for module, name in names:
             parts = [*module.split("."), name]
             for prefix in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
                 if (new := self.donor.path_of(prefix)) and not self.host.path_of(prefix):
@@ -180,6 +192,14 @@ def _imports(node: ast.AST, path: str) -> Iterator[tuple[str, str]]:
             package = path.split("/")[: -part.level] if part.level else []
             module = ".".join([*package, *filter(None, [part.module])])
             yield from ((module, alias.name) for alias in part.names)
+
+
+def _bound_module(node: ast.stmt, path: str) -> str:
+    """What an import of one name binds it to."""
+    if isinstance(node, ast.Import):
+        alias = node.names[0]
+        return alias.name if alias.asname else alias.name.partition(".")[0]
+    return ".".join(next(_imports(node, path)))
 
 
 def _is_annotated(nodes: Iterable[ast.AST]) -> bool:

@@ -197,7 +197,7 @@ def _differs(one: Digest, other: Digest) -> str | None:
         return "shape"
     if one.odd and other.odd and (one.odd != other.odd or not _close(one, other)):
         return "values"
-    if one.dtype != other.dtype and {one.dtype, other.dtype} != {"bool", "uint8"}:  # masks were bytes before 1.2
+    if one.dtype != other.dtype:
         return "dtype"
     return "requires_grad" if one.requires_grad != other.requires_grad else None
 

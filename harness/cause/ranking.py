@@ -18,6 +18,11 @@ _PLUMBING = re.compile(
     r"(std|c10|pybind11|__gnu_cxx)::|at::(_ops|redispatch|impl|detail|internal|vec\w*|Tensor(Base)?)::|at::\w+$|"
     r"at::\w*Type\w*::|torch::(PythonArg|FunctionParameter|FunctionSignature|autograd::THP)|THP|_|mem|str|operator"
 )
+# Strings that come and go with inlining and with a build's flags: signatures, and the checks of containers.
+_NOT_ITS_OWN = re.compile(
+    r"\[with |\w::\w+.*\)( const| -> .*)?$|^[,.:]|std::|basic_string|vector::|intrusive_ptr|refcount|this->"
+)
+_BOILERPLATE = re.compile(r" \(Could this error message.*|,? please report a bug.*| at$")
 _COMMON_WORDS = {"torch", "tensor", "import", "assert", "aten", "native", "functional", "print", "cpu", "self"}
 
 
@@ -33,6 +38,7 @@ class _Change(Struct, frozen=True):
     ran: tuple[bool, bool]
     lost: frozenset[str]  # marks: "calls NAME" and "says TEXT"
     gained: frozenset[str]
+    kept: frozenset[str]
 
     @property
     def in_both(self) -> bool:
@@ -42,12 +48,15 @@ class _Change(Struct, frozen=True):
     def rewritten(self) -> float:
         """The share of its instructions that came or went."""
         old, new = (side.opcodes for side in self.sides)
-        return ((old - new).total() + (new - old).total()) / (old.total() + new.total())
+        return ((old - new).total() + (new - old).total()) / (old.total() + new.total() or 1)
 
 
 def rank(before: Coverage, after: Coverage, hints: Hints, most: int = SHOWN) -> tuple[Function, ...]:
-    changes = list(filter(None, (_change(name, before, after) for name in sorted({*before.ran, *after.ran}))))
+    names = (name for name in sorted({*before.ran, *after.ran}) if not name.startswith(("std::", "__gnu_cxx::")))
+    compared = [_compared(name, before, after) for name in names]
+    changes = [change for change in compared if change.lost or change.gained or change.rewritten]
     usage = Counter(mark for change in changes for mark in change.lost | change.gained)
+    usage.update(mark for change in compared for mark in change.kept if mark.startswith("says"))  # a macro's words
     usual = statistics.median([change.rewritten for change in changes if change.in_both] or [0])
     wanted = _words(hints.words) - _COMMON_WORDS
     stack = list(dict.fromkeys(name for name in (*before.stack, *after.stack) if not _PLUMBING.match(name)))
@@ -78,15 +87,11 @@ def rank(before: Coverage, after: Coverage, hints: Hints, most: int = SHOWN) -> 
     )
 
 
-def _change(name: str, before: Coverage, after: Coverage) -> _Change | None:
-    if name.startswith(("std::", "__gnu_cxx::")):
-        return None
+def _compared(name: str, before: Coverage, after: Coverage) -> _Change:
     symbols = {*before.ran.get(name, ()), *after.ran.get(name, ())}
     old, new = before.features(symbols), after.features(symbols)
     was, now = _marks(old, name), _marks(new, name)
-    if old.opcodes == new.opcodes and was == now:
-        return None
-    return _Change(name, (old, new), (name in before.ran, name in after.ran), was - now, now - was)
+    return _Change(name, (old, new), (name in before.ran, name in after.ran), was - now, now - was, was & now)
 
 
 def _marks(features: Features, name: str) -> frozenset[str]:
@@ -95,7 +100,7 @@ def _marks(features: Features, name: str) -> frozenset[str]:
         callee for callee in features.calls if callee != name and not re.match(r"(std|c10|__\w+)::|[^:]*$", callee)
     )
     old_style = (callee for callee in features.calls if callee != name and callee.startswith("TH"))
-    texts = (text for text in features.says if " " in text)
+    texts = (_BOILERPLATE.sub("", text) for text in features.says if " " in text and not _NOT_ITS_OWN.search(text))
     return frozenset([*(f"calls {callee}" for callee in (*calls, *old_style)), *(f'says "{text}"' for text in texts)])
 
 

@@ -114,6 +114,18 @@ def attributes_in(nodes: Iterable[ast.AST]) -> set[str]:
     return {part.attr for node in nodes for part in ast.walk(node) if isinstance(part, ast.Attribute)}
 
 
+def dotted_names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    parts = (part for node in nodes for part in ast.walk(node) if isinstance(part, ast.Attribute))
+    return set(filter(None, map(_dotted, parts)))
+
+
+def _dotted(node: ast.expr) -> str | None:
+    if isinstance(node, ast.Attribute):
+        owner = _dotted(node.value)
+        return owner and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else None
+
+
 def _named(node: ast.stmt) -> Iterator[tuple[str, Kind, ast.stmt]]:
     if isinstance(node, _Function):
         yield node.name, "function", node

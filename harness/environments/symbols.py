@@ -12,9 +12,9 @@ from harness.concurrency import raise_if_set
 from harness.environments import elf
 from harness.environments.deflate import DeflateError
 from harness.environments.entries import CacheEntry, Contents
+from harness.environments.link import Meter
 from harness.environments.reservations import Reservation, entry_key
 from harness.environments.stream_ends import DoubtError, end_of
-from harness.environments.transfer import Meter
 from harness.environments.wheel import Wheel
 from harness.errors import SetupError
 from harness.values.builds import Environment

@@ -11,7 +11,8 @@ from harness.engine.causes.lab import Lab, Side
 from harness.values.causes import Cause, Function, Proof
 from harness.verdicts.readings import Reading
 
-TRIES = 14  # runs in search of a set that works, for each round of candidates
+_SEARCH_SECONDS = 60  # for runs in search of a set that works, in each direction
+_FEWEST_TRIES, _MOST_TRIES = 8, 24
 _RUNS_OF_A_PROOF = 4
 
 
@@ -91,6 +92,7 @@ def prove(lab: Lab, *, thorough: bool) -> Cause:
 def _search(lab: Lab, grafting: Grafting, *, thorough: bool) -> tuple[list[Place], bool, int]:
     """The fewest places that flip the host; whether the first round's all ran together; and how many it had."""
     trial = functools.cache(grafting.trial)
+    tries = min(max(int(_SEARCH_SECONDS / (grafting.host.fresh_seconds + 0.1)), _FEWEST_TRIES), _MOST_TRIES)
     rounds = grafting.rounds()
     first = tried = next(rounds)
     found: list[Place] = []
@@ -98,12 +100,12 @@ def _search(lab: Lab, grafting: Grafting, *, thorough: bool) -> tuple[list[Place
     if first:
         lab.budget.require(_RUNS_OF_A_PROOF * grafting.host.fresh_seconds)
         lab.step(f"grafting into {grafting.host.label}")
-        found, all_ran = reduction.flipping(first, lambda places: trial(tuple(places)), TRIES if thorough else 1)
+        found, all_ran = reduction.flipping(first, lambda places: trial(tuple(places)), tries if thorough else 1)
     for wider in rounds if thorough and all_ran and not found else ():
         if len(wider) > len(tried):
             lab.budget.require(_RUNS_OF_A_PROOF * grafting.host.fresh_seconds)
             tried = wider
-            found, ran = reduction.flipping(wider, lambda places: trial(tuple(places)), TRIES // 3)
+            found, ran = reduction.flipping(wider, lambda places: trial(tuple(places)), tries // 4)
             if found or not ran:
                 break
     return reduction.fewest(found, lambda places: trial(tuple(places))), all_ran, len(first)
