@@ -94,6 +94,7 @@ def _cold(folder, text):
 def _write_repros(folder, count):
     """The shipped CPU repros in turn, each copy distinct. A hang is left out: both sides would only wait for it."""
     library = [r for r in repros.library(ROOT) if r.header.device != "cuda" and r.header.timeout == 60]
+    library = [repro for repro in library if not repro.header.ranks]
     (folder / "repros").mkdir(exist_ok=True)
     for number, repro in zip(range(count), itertools.cycle(library), strict=False):
         (folder / "repros" / f"r{number:03}.py").write_text(f"{repro.script}\n# copy {number}\n")

@@ -1,13 +1,16 @@
 import pytest
 
 from tests.support.index import Index
-from tests.support.world import World, publish
+from tests.support.world import World, publish, publish_pytest
 
 
 @pytest.fixture(scope="session")
 def shared_index(tmp_path_factory):
     with Index(tmp_path_factory.mktemp("index")) as index:
         publish(index)
+        publish_pytest(index)
+        for version in "1.0", "1.1", "1.2", "2.0", "2.1":
+            index.add("helper", version, {"helper.py": f"VERSION = {version}\n"})
         yield index
 
 

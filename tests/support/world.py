@@ -1,5 +1,6 @@
 """The whole product, run as a user runs it, on an index of tiny torch wheels."""
 
+import importlib.metadata
 import json
 import os
 import subprocess
@@ -55,6 +56,11 @@ class World:
         (self.folder / name).write_text("import torch\n" + textwrap.dedent(text).strip() + "\n")
         return name
 
+    def write(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_text(textwrap.dedent(text))
+
     def start(self, *arguments, program=(sys.executable, "-m", "harness"), **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([*program, *arguments], cwd=self.folder, env=self.env, text=True, **pipes | options)
@@ -91,3 +97,12 @@ def processes_under(*folders):
         if any(str(folder) in line for folder in folders):
             found.append(line)
     return found
+
+
+def publish_pytest(index):
+    """The pytest that is running, and what it imports."""
+    needed = ["pluggy", "iniconfig", "packaging", "pygments"]
+    needed += ["exceptiongroup", "tomli", "typing-extensions"] if sys.version_info < (3, 11) else []
+    for name in "pytest", *needed:
+        files = {str(file): file.read_binary() for file in importlib.metadata.files(name) if file.suffix == ".py"}
+        index.add(name, importlib.metadata.version(name), files, requires=needed if name == "pytest" else ())

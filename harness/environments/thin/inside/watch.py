@@ -129,7 +129,7 @@ class Watcher:
             texts = [argument for argument in error.args if isinstance(argument, str)]
             if self.lacks_gpu_code and any(re.search(UNREGISTERED, text) for text in texts):
                 self.report("CUDA support", "thin-cuda")
-            error = error.__cause__
+            error = error.__cause__ or (error.__context__ if error.__suppress_context__ else None)
 
 
 class Finder:
@@ -209,8 +209,6 @@ def is_probe(frame: Optional[FrameType]) -> bool:
             return False
         elif not importing or is_guarded(code.co_filename, frame.f_lineno):
             return True
-        elif code.co_name != "<module>":
-            return False
         frame = frame.f_back
     return False
 
