@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 LONG_LIVED = 3  # failing releases
+FEW = 7  # releases, among which halving comes to the oldest in three steps anyway
 
 
 class Known(Struct, frozen=True):
@@ -120,7 +121,7 @@ def _pick(
         outside = max((minor for minor in hints.minors if minor <= high), default=0) - 1
         if outside in candidates:
             return [outside]
-    if to_oldest and candidates[0] == 0:
+    if to_oldest and candidates[0] == 0 and len(candidates) > FEW:
         return [0]
     middle = (len(candidates) - 1) / 2
     near = [index for index, position in enumerate(candidates) if position in hints.cached]
@@ -141,13 +142,19 @@ def _scan(positions: Sequence[int], known: Sequence[Known | None], hints: Search
     return sorted(unrun, key=lambda position: position not in hints.cached) if hints.one_bug else unrun
 
 
+def _halving(positions: Sequence[int]) -> int:
+    """Of all but the first, the index of the one nearest the middle. Some series have more releases than others."""
+    centre = (positions[0] + positions[-1]) / 2
+    return min(reversed(range(len(positions) - 1)), key=lambda index: abs(positions[index + 1] - centre))
+
+
 def spread(positions: Sequence[int]) -> list[int]:
     """Ever more finely spread, so that a long-lived failure shows early."""
-    order = []
+    order: list[int] = []
     spans = deque([positions[1:]])
     while spans:
         if span := spans.popleft():
-            middle = len(span) // 2
+            middle = len(span) // 2 if order else _halving(positions)
             order.append(span[middle])
             spans += span[middle + 1 :], span[:middle]
     order[1:1] = positions[:1]

@@ -56,14 +56,25 @@ def test_a_regression_that_is_still_there_takes_a_logarithm_of_installs():
         assert 53 - known.count(None) <= 2 + math.ceil(math.log2(52))
 
 
+def test_no_regression_among_the_29_releases_of_torch_2_takes_a_seventh_install():
+    minors = SearchHints(frozenset({0, 2, 5, 8, 10, 12, 14, 15, 17, 18, 20, 21, 22, 24, 25, 27, 28}))
+    for first_bad in range(1, 29):
+        known = [None] * 29
+        for position in next_releases(known, minors)[:2]:  # these two start together
+            known[position] = GOOD if position < first_bad else BAD
+        while wanted := next_releases(known, minors):
+            known[wanted[0]] = GOOD if wanted[0] < first_bad else BAD
+        assert 29 - known.count(None) <= 6
+
+
 def test_the_oldest_release_is_run_only_when_halving_twice_finds_no_pass():
     assert search([GOOD] * 20 + [BAD] * 33, SearchHints())[:12] == [None] * 12
     always = search([BAD] * 53, SearchHints())
     assert [position for position, label in enumerate(always) if label] == [0, 12, 25, 52]
     minors = SearchHints(frozenset(range(9)))
-    assert next_releases([None] * 9, minors)[:3] == [8, 5, 0]
+    assert next_releases([None] * 9, minors)[:3] == [8, 4, 0]
     # Whichever of those two ends first, no download is begun in vain.
-    assert {next_releases([None] * 5 + [BAD, None, None, end], minors)[end is None] for end in (None, BAD)} == {2}
+    assert {next_releases([None] * 4 + [BAD, None, None, None, end], minors)[end is None] for end in (None, BAD)} == {1}
 
 
 def test_a_right_hint_at_a_short_lived_bug_takes_four_installs():
