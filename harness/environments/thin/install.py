@@ -9,13 +9,14 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 
 from harness import concurrency
+from harness.concurrency import POLL, raise_if_set
 from harness.environments.entries import CacheEntry, Contents
 from harness.environments.installer import Index, Pin
 from harness.environments.link import LINK
 from harness.environments.plain import BaseVenv
 from harness.environments.reservations import Reservation
 from harness.environments.sizes import BLOCK
-from harness.environments.thin import packages, selection, skipping
+from harness.environments.thin import bytecode, packages, selection, skipping
 from harness.environments.thin.finishing import install_stand_ins
 from harness.environments.thin.unpacking import Unpacking, place_of
 from harness.environments.wheel import Member, Wheel, room_for
@@ -44,15 +45,22 @@ def install_thin(
     for folder in {"torch/lib", *(os.path.dirname(place_of(member)) for member in kept)}:
         (site / folder).mkdir(parents=True, exist_ok=True)
 
+    missing = [member for member in kept if not _link(member, gain, site)]
+    unpacking = Unpacking(wheel, missing, kind, ptx=gain.ptx)
     prepared: list[tuple[BaseVenv, list[Pin], list[CacheEntry]]] = []
 
     def prepare() -> None:
         base_venv = BaseVenv(build, index, entry, reservation)
+        concurrency.together([partial(provide, base_venv), partial(compile_ahead, base_venv)], reservation.stop)
+
+    def provide(base_venv: BaseVenv) -> None:
         pins = base_venv.resolve([wanted for wanted in requirements if not selection.gpu_module(wanted.name)])
         prepared.append((base_venv, pins, packages.provide(pins, base_venv, reservation)))
 
-    missing = [member for member in kept if not _link(member, gain, site)]
-    unpacking = Unpacking(wheel, missing, kind, ptx=gain.ptx)
+    def compile_ahead(base_venv: BaseVenv) -> None:
+        while not unpacking.has_sources.wait(POLL):
+            raise_if_set(reservation.stop)
+        bytecode.compile_ahead(base_venv.python, site, "torch", reservation.stop)
 
     def unpack() -> None:
         with LINK.download(unpacking.download, reservation.step) as meter:

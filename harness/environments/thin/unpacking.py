@@ -17,6 +17,7 @@ from harness.values.builds import Kind
 
 LARGE = 32 << 20  # a member that gets a thread of its own, since one deflated stream can't be split
 MOST_LARGE = 2
+SMALL = 1 << 20
 
 
 def place_of(member: Member) -> str:
@@ -31,13 +32,19 @@ class Unpacking:
         self._wheel, self._kind = wheel, kind
         self._in_part = [] if ptx else [member for member in members if skipping.is_worth_trying(member)]
         self._lanes = _lanes([member for member in members if member not in self._in_part])
+        self.has_sources = threading.Event()  # set once the Python files are written
         whole = sum(end - start for lane in self._lanes for start, end in spans_of(lane))
         self.download = whole + sum(map(skipping.likely_download, self._in_part))
 
     def run(self, site: Path, scratch: Path, meter: Meter, stop: threading.Event) -> None:
-        jobs: list[Callable[[], None]] = [partial(self._whole, lane, site, meter, stop) for lane in self._lanes]
+        jobs: list[Callable[[], None]] = [partial(self._whole, lane, site, meter, stop) for lane in self._lanes[1:]]
+        jobs.append(partial(self._sources, site, meter, stop))
         jobs.append(partial(self._without_gpu_code, site, scratch, meter, stop))
         concurrency.together(jobs, stop)
+
+    def _sources(self, site: Path, meter: Meter, stop: threading.Event) -> None:
+        self._whole(self._lanes[0], site, meter, stop)
+        self.has_sources.set()
 
     def _whole(self, members: Sequence[Member], site: Path, meter: Meter, stop: threading.Event) -> None:
         for member, blocks in self._wheel.stream(members, meter):
@@ -60,9 +67,12 @@ class Unpacking:
 
 
 def _lanes(members: Sequence[Member]) -> list[list[Member]]:
-    largest = sorted(members, key=lambda member: -member.packed)[:MOST_LARGE]
+    """The small files first, and Python's among them; then each large member by itself; then the other libraries."""
+    others = [member for member in members if member.packed >= SMALL and not member.name.endswith(".py")]
+    largest = sorted(others, key=lambda member: -member.packed)[:MOST_LARGE]
     large = [member for member in largest if member.packed >= LARGE]
-    return [*([member] for member in large), [member for member in members if member not in large]]
+    small = [member for member in members if member not in others]
+    return [small, *([member] for member in large), [member for member in others if member not in large]]
 
 
 def _created(member: Member, site: Path) -> BinaryIO:
