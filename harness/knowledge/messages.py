@@ -84,6 +84,9 @@ RANK_RAISED = Message(
     r"^\s*-- Process \d+ terminated with the following error:",
     "\n\n-- Process 1 terminated with the following error:\nTraceback (most recent call last):",
 )
+BACKEND_RAISED = Message(
+    r"^backend='\w+' raised:\s*", "backend='inductor' raised:\nIndexError: tuple index out of range"
+)
 RANK_KILLED = Message(r"process \d+ terminated with signal (SIG\w+)", "process 0 terminated with signal SIGFPE")
 CANNOT_COMPILE_ON_PYTHON = Message(
     r"Python 3\.\d+\+? not yet supported for torch\.compile|(Dynamo|torch\.compile) is not supported on Python",

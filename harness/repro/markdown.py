@@ -3,6 +3,7 @@
 import ast
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from markdown_it import MarkdownIt
@@ -67,7 +68,7 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
         blocks = sorted(blocks + items, key=lambda block: block.numbers[0])
     else:
         # Without fences, Markdown's idea of a block is no guide to where the code begins and ends.
-        bare = [steps.get(number) or _without_marks(line) for number, line in enumerate(lines)]
+        bare = [steps.get(number) or _without_marks(line) for number, line in enumerate(_without_output(lines))]
         blocks = _with_code([_Block(list(range(len(bare))), bare, fenced=False)], changes)
     chosen = _choose(blocks, changes)
     _place(blocks, chosen, report)
@@ -89,6 +90,15 @@ def _place(blocks: list[_Block], chosen: set[_Block], report: Report) -> None:
                 report.code[number] = line or report.code[number]
         else:
             report.left_out.update(numbers)
+
+
+def _without_output(lines: list[str]) -> Iterator[str]:
+    """Blanks all that stands under a heading such as "Output"."""
+    is_output = False
+    for line in lines:
+        if re.match(r"#{2,} ", line):
+            is_output = _OUTPUT_LABEL.fullmatch(line) is not None
+        yield "" if is_output else line
 
 
 def _without_marks(line: str) -> str:

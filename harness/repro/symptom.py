@@ -1,8 +1,11 @@
 """Decides what a report says goes wrong. A wrong symptom is worse than none, so a doubtful report has none."""
 
 import ast
+import itertools
 import re
 
+from harness.errors import UsageError
+from harness.knowledge.messages import RANK_KILLED
 from harness.repro import printed, statements, wording
 from harness.repro.contrasts import leave_out_contrasts
 from harness.repro.evidence import Evidence, Sentence, Shown, gather
@@ -15,12 +18,17 @@ from harness.values.repro import Symptom
 
 _NAMED_ERROR = re.compile(rf"\b(?!Error|Exception){printed.ERROR_NAME}\b")
 _RAISED = re.compile(
-    rf"(?:^|(?i:\b(?:raises|throws|raised|fails with|crashes with|results in|causes|get|got|gives)) (?:an? )?`?)"
+    rf"(?:^|(?i:\b(?:raises|throws|raised|fails with|crashes with|results in|causes"
+    r"|will (?:cause|raise|throw)|get|got|gives)) (?:an? )?`?)"
     rf"({_NAMED_ERROR.pattern})"
 )
 _QUOTED_MESSAGE = re.compile(
     r"""(?i)\b(?:raises|throws|fails with) (?:an? |the error )?[`"]((?:[^`" ]+ ){2,}[^`"]+)[`"]"""
 )
+# The reporter's own Ctrl-C, and a launcher's word that a rank failed.
+_NOT_THE_BUG = re.compile(r"^KeyboardInterrupt|\b(ProcessRaisedException|ChildFailedError)\b|-- Process \d+ terminated")
+_CHECKER = re.compile(r"(?i)\b(mypy|pylint|pyright|pylance|flake8)\b")
+_COSTLY = re.compile(r"(?i)\b(slow(?:er|down)?)\b|\bleak|\bmemory (?:usage|use|consumption)")
 
 
 def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Symptom | None:
@@ -35,14 +43,26 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
     output, silent = wrong_output(report, tree, evidence)
     if silent:
         report.code = echo(report.code, lambda _: list(set(silent)))
-    return _choose(evidence, tree, output)
+    symptom = _choose(evidence, tree, output)
+    opening = " ".join([each.text for each in evidence.said if len(each.text.split()) > 2][:2])
+    if (checker := _CHECKER.search(opening)) and not (symptom and symptom.kind in ("crash", "exception", "hang")):
+        raise UsageError(
+            f"the report is about what {checker[0]} says of the code, which running it can't show. "
+            f"Write a script that runs {checker[0]} and asserts on its result, and give it with --with"
+        )
+    if symptom is None and (costly := _COSTLY.search(opening)):
+        option = "--slower-than" if costly[1] else "--larger-than"
+        changes.append(
+            f"The report speaks of {'speed' if costly[1] else 'memory'}, which only {option} RATIO compares."
+        )
+    return symptom
 
 
 def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Symptom | None:
     seen = [each for each in evidence.shown if each.stance in ("actual", "neutral")]
     said = [each for each in evidence.said if each.section != "contrast"]
     facts = [each.text for each in said if each.section != "expected"]
-    if crash := next((each for each in seen if each.kind == "crash"), None):
+    if crash := next((each for each in seen if each.kind == "crash" or RANK_KILLED.found_in(each.text)), None):
         return Symptom("crash", printed.crash_name(crash.text))
     error = _exception(seen, tree)
     # Beside a traceback, only a crash or a hang that the report opens with is its subject.
@@ -70,7 +90,7 @@ def _says_wrong(text: str) -> bool:
 def _exception(seen: list[Shown], tree: ast.Module) -> Shown | None:
     """The first that was pasted, since the script ends there."""
     errors = [each for each in seen if each.kind == "exception" and each.source != "prose"]
-    errors = [each for each in errors if not each.text.startswith("KeyboardInterrupt")]
+    errors = [each for each in errors if not _NOT_THE_BUG.search(each.text)]
     error = next((each for each in errors if each.source == "pasted"), errors[0] if errors else None)
     if error is None and any(node.name and statements.prints(node) for node in statements.handlers(tree)):
         words = printed.words_of_strings(tree)
@@ -135,12 +155,24 @@ def _wanted_error(said: list[Sentence]) -> str:
 
 def _mentioned_exception(seen: list[Shown], said: list[Sentence]) -> Symptom | None:
     """One that the prose or a comment quotes, or only names."""
-    if quoted := next((each for each in seen if each.kind == "exception"), None):
+    errors = (each for each in seen if each.kind == "exception" and not _NOT_THE_BUG.search(each.text))
+    if quoted := next(errors, None):
         return Symptom("exception", quoted.text)
     for each in said:
-        if each.section != "expected" and wording.stance(each.text) != "contrast":
+        is_fact = each.section != "expected" or re.search(r"(?i)\b(above|this) code\b", each.text)
+        if is_fact and wording.stance(each.text) != "contrast":
             for found in wording.claims(_RAISED, each.text):
                 return Symptom("exception", found[1])
             for found in wording.claims(_QUOTED_MESSAGE, each.text):
                 return Symptom("exception", found[1])
+    return _set_off_message(said)
+
+
+def _set_off_message(said: list[Sentence]) -> Symptom | None:
+    """A whole line in backticks or in bold that calls itself an error, or that follows "this is the error:"."""
+    for before, each in itertools.pairwise(said):
+        is_announced = before.section != "expected" and re.search(r"(?i)\b(error|exception)\b[^.]*:$", before.text)
+        found = re.match(r"(?:`|\*\*)((?:[^`* ]+ ){4,}[^`*]+)", each.text)
+        if found and (is_announced or found[1].startswith("Error")):
+            return Symptom("exception", found[1])
     return None

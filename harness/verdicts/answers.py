@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import DECIDED, Cell, Status
-from harness.verdicts import story
+from harness.verdicts import matching, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, printed, unsteady_few
 from harness.verdicts.evidence import Evidence
@@ -44,9 +44,9 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         text = _nothing_changes(evidence, history) + undecided_raised(history)
     elif not edges:
         does = "fails" if story.is_directed(history) else story.behaviour(history, releases[-1])
-        text = f"It {does} on {_extent(history)}.{_beyond(history)}"
+        text = f"It {does} on {_extent(history)}.{_beyond(history)}{_reworded(evidence, history)}"
     else:
-        text = changes(evidence, history, edges) + _beyond(history)
+        text = changes(evidence, history, edges) + _beyond(history) + _reworded(evidence, history)
     if history.noise and (unsteady := unsteady_few(evidence, history.releases)):
         few = listed([name(cell.column) for cell in unsteady])
         text = f"Its output varies between runs on {few}, unlike most releases: that may be the bug. {text}"
@@ -149,6 +149,18 @@ def _beyond(history: History) -> str:
     if not newest.bad or not later:
         return ""
     return f" {name(later[0].column)} can't tell, since {(later[0].reason or '').rstrip('.')}."
+
+
+def _reworded(evidence: Evidence, history: History) -> str:
+    """A report may be about the message itself, in which case a new wording is the fix."""
+    symptom, newest = evidence.question.symptom, history.releases[-1]
+    raised = newest.failures[0].raised if newest.failures else None
+    if not (symptom and symptom.kind == "exception" and raised) or matching.says_the_same(symptom.text, raised.message):
+        return ""
+    return (
+        f" On {name(newest.column)} the message is another: {newest.failures[0].signature.rstrip('.')}."
+        " If the wording is the bug, give it to --expect."
+    )
 
 
 def undecided_raised(history: History) -> str:

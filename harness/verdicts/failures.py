@@ -65,7 +65,7 @@ def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None
         kernel = kernel_name(finding.kernel)
         return Failure("finding", f"{what} in {kernel}" if kernel not in what else what, text, raised, finding, place)
     if raised:
-        message = without_incidentals(raised.message)
+        message = without_incidentals(re.sub(messages.BACKEND_RAISED.pattern, "", raised.message))
         return Failure("exception", raised.types[0] + (message and f": {message}"), text, raised, finding, place)
     if outcome.limit == "time":
         return Failure("hang", "hang: no end within the time limit", "hang, timeout", place=place)

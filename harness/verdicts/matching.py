@@ -19,6 +19,7 @@ _SMALL_WORDS = {
 _TYPE = re.compile(
     r"\s*(?:[\w.]+\.)?([A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|\w+(?=: ))(?::|$)"
 )
+_MISSING = re.compile(r"(?:No module named|has no attribute|cannot import name|keyword argument) '(?:\w+\.)*(\w+)'")
 _NOT_FINITE = ("nan", "inf")
 
 Same = Callable[[str, str], bool]
@@ -52,7 +53,21 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
     right_type = kind in raised.types or f"{kind}: " in raised.message  # a worker's error is wrapped in another
     if not _words(message):
         return float(right_type)
+    if lack_other_names(message, raised.message):
+        return 0.0
     return likeness(message, raised.message) * (1 if right_type or not kind else 0.8)
+
+
+def says_the_same(pasted: str, message: str) -> bool:
+    """Whether the message has every word of the pasted one, but for its last, which may be cut short."""
+    said = set().union(*map(_words, message.splitlines()[:_MOST_LINES]))
+    return _words(split_type(pasted)[1].rpartition(" ")[0]) <= said
+
+
+def lack_other_names(one: str, other: str) -> bool:
+    """Two messages that each say that a name is missing are about the name, however alike their other words are."""
+    first, second = _MISSING.search(one), _MISSING.search(other)
+    return bool(first and second and first[1] != second[1])
 
 
 def same_value(pasted: str, printed: str) -> bool:

@@ -42,6 +42,26 @@ REPORTS = {
         code() + fence(f"{TRACE}KeyError: 1\n\nDuring handling of the above exception:\n\n{TRACE}a.Odd: it"),
         error("a.Odd: it"),
     ),
+    "traceback of a spawned rank": (
+        code()
+        + fence(
+            f"{TRACE}torch.multiprocessing.spawn.ProcessRaisedException:\n\n"
+            f"-- Process 1 terminated with the following error:\n{TRACE}RuntimeError: no good"
+        ),
+        error(),
+    ),
+    "signal of a spawned rank": (
+        code() + fence(f"{TRACE}ProcessExitedException: process 0 terminated with signal SIGSEGV"),
+        SEGFAULT,
+    ),
+    "message in bold": (
+        "This is the error that I get:\n\n**the frob that you gave me has no handle at all**\n" + code(),
+        error("the frob that you gave me has no handle at all"),
+    ),
+    "fact under the wrong heading": (
+        code() + "## Expected behavior\nThe above code will cause an IndexError at that line.",
+        error("IndexError"),
+    ),
     "message on the next line": (code() + fence(TRACE + "RuntimeError: \nno good"), error()),
     "quoted error": (code() + "\n> RuntimeError: no good\n", error()),
     "error in a sentence": (code() + "It ends in `RuntimeError: no good` for me.", error()),
@@ -316,3 +336,15 @@ def test_long_text_takes_no_long_time(take, piece):
     start = time.process_time()
     take(PRINTS + piece * (50_000 // len(piece)), "issue.md")
     assert time.process_time() - start < 10
+
+
+def test_a_report_about_a_type_checker_is_refused():
+    with pytest.raises(UsageError, match="what mypy says of the code"):
+        take_in("With the new stubs, mypy gives an error for code that should be allowed." + code(), ".md", [])
+
+
+def test_a_report_about_speed_names_the_option_and_its_unfenced_output_is_not_code():
+    changes = []
+    text = f"## Issue\nThe frob is very slow.\n## Code\n{MAKE}print(x)\n## Code output\nx.frob(dim=0) time: 27.3\n"
+    assert "27.3" not in take_in(text, ".md", changes).script
+    assert any("--slower-than" in change for change in changes)

@@ -235,3 +235,27 @@ def test_words_that_any_message_has_do_not_make_a_rewording():
     pasted = "tensor does not have a device"
     row = following("exception", f"RuntimeError: {pasted}", [other, raises("RuntimeError", pasted), PASS])
     assert verdicts(row) == "inconclusive fail pass"
+
+
+def test_another_missing_name_is_another_error():
+    lacks_it, lacks_other = (raises("ModuleNotFoundError", f"No module named '{name}'") for name in ("past", "torch.x"))
+    row = following("exception", "ModuleNotFoundError: No module named 'past'", [lacks_other, lacks_it, PASS])
+    assert [cell.verdict == "fail" for cell in row.cells] == [False, True, False]
+
+
+def test_an_internal_assert_that_became_a_refusal_to_support_it_is_not_fixed():
+    internal = raises("RuntimeError", "isTensor() INTERNAL ASSERT FAILED: Expected Tensor but got Bool")
+    refusal = raises("RuntimeError", "Unknown kind encountered in lowering. It is not supported")
+    row = following("exception", "RuntimeError: isTensor() INTERNAL ASSERT FAILED", [internal, refusal, PASS])
+    assert verdicts(row) == "fail inconclusive pass"
+
+
+def test_a_message_that_was_reworded_since_is_quoted():
+    old, new = (
+        raises("TypeError", f"argument size {end}") for end in ("must be tuple of ints", "must not overflow ints")
+    )
+    pasted = "TypeError: argument size must be tuple of ints"
+    assert (
+        "the message is another: TypeError: argument size must not" in following("exception", pasted, [old, new]).answer
+    )
+    assert "another" not in following("exception", pasted, [old, old]).answer

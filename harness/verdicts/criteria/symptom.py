@@ -131,6 +131,8 @@ class _Exception(BySymptom):
             return same_failure(failure, example)
         if failure.line != example.line or failure.is_crash != example.is_crash:
             return False
+        if matching.lack_other_names(example.raised.message, failure.raised.message):
+            return False
         likeness = matching.likeness(example.raised.message.strip(), failure.raised.message)
         if max(likeness, self._likeness(run)) >= matching.ALIKE:
             return True
@@ -141,6 +143,8 @@ class _Exception(BySymptom):
         return likeness >= matching.RELATED or same_raise or failure.is_crash
 
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
+        if re.search(r"(?i)unsupported|not (yet )?(supported|implemented)", failure.signature):
+            return False  # the report wants it to work, and it still doesn't
         internal = bool(self._failures) and all(example.is_crash for example in self._failures)
         accident = any(example.raised and absence.is_accident(example.raised) for example in self._failures)
         on_purpose = failure.raised is not None and failure.raised.deliberate and self._after_symptom(position)
