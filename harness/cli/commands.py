@@ -3,13 +3,13 @@
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
-from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from harness import catalog, paths, report
 from harness import repro as repros
+from harness.cli.cache_list import cache_lines
 from harness.cli.details import details
 from harness.cli.keeping import keeping
 from harness.cli.terminal import Lines, say
@@ -79,7 +79,7 @@ def run(arguments: Namespace, options: Options, progress: Lines) -> int:
         say(f"{finding.kernel}: {finding.detail or finding.text}", sys.stderr)
     say(f"{row.repro.label} with torch {row.answer}", sys.stderr if arguments.json else None)
     if arguments.json:
-        sys.stdout.write(report.as_json(result))
+        _print_json(report.as_json(result))
     return UNANSWERED if cell.verdict == "error" else 0
 
 
@@ -136,9 +136,8 @@ def cache(arguments: Namespace, options: Options, progress: Lines) -> int:
     if arguments.action == "clear":
         environments.clear(tuple(arguments.builds))
     entries = environments.usage()
-    for entry in entries:
-        used = datetime.fromtimestamp(entry.last_used).strftime("%Y-%m-%d %H:%M")
-        say(f"{entry.id:<24} {entry.kind:<10} {format_size(entry.size):>9}  last used {used}")
+    for line in cache_lines(entries):
+        say(line)
     say(f"{len(entries)} entries, {format_size(sum(entry.size for entry in entries))}, in {paths.cache_dir()}")
     return 0
 
@@ -190,7 +189,13 @@ def _show(result: Report, arguments: Namespace, options: Options, progress: Line
     page = report.write(result, options.out_dir, caption=caption)[0]
     say(f"Wrote {_short(page)}, with Markdown, an image and JSON beside it.", stream)
     if arguments.json:
-        sys.stdout.write(report.as_json(result, caption=caption))
+        _print_json(report.as_json(result, caption=caption))
+
+
+def _print_json(text: str) -> None:
+    """JSON is UTF-8, whatever the terminal is."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
 
 
 def _status(result: Report) -> int:

@@ -1,5 +1,6 @@
 """The entry point: signals, errors and exit statuses."""
 
+import io
 import os
 import signal
 import sys
@@ -24,6 +25,8 @@ def _stop(number: int, _: object) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error has, for a terminal that is not UTF-8
     if reason := why_unusable():
         if not words or {"-h", "--help"} & set(words):
             parse(words)  # prints the help, and exits

@@ -1,6 +1,5 @@
 """Carries out runs on a Dask cluster. Each worker has its own cache, and the store stays here."""
 
-import contextlib
 import functools
 import threading
 import uuid
@@ -148,10 +147,13 @@ class Cluster:
         inbox: deque[bytes] = deque()
         self._client.subscribe_topic(topic, lambda event: inbox.append(event[1]))
         future = self._client.submit(_run, self._options, batch, topic, key=topic, workers=[address])
+        # Not `result(timeout)`: when its timer cancels a fetch, distributed's `sync` ends in an UnboundLocalError.
+        done = threading.Event()
+        future.add_done_callback(lambda _: done.set())
         try:
             while not cancel.is_set():
-                with contextlib.suppress(TimeoutError, distributed.TimeoutError):
-                    receive(future.result(_POLL_SECONDS))
+                if done.wait(_POLL_SECONDS):
+                    receive(future.result())
                     return
                 while inbox:
                     receive(msgspec.json.decode(inbox.popleft(), type=list[Observation]))

@@ -1,7 +1,6 @@
 """Which builds a command is about."""
 
 import functools
-import itertools
 import re
 
 from msgspec.structs import replace
@@ -9,7 +8,7 @@ from packaging.version import Version
 
 from harness import catalog
 from harness.catalog.indexes import pytorch_listing
-from harness.devices.cuda import Gpu, choose, why_not
+from harness.devices.cuda import Gpu, by_fitness, why_not
 from harness.engine.options import Options
 from harness.engine.other_axis import choose_releases, find_release
 from harness.errors import SetupError, UsageError
@@ -104,18 +103,17 @@ class Columns:
 
     def for_gpu(self, gpu: Gpu) -> dict[str, Build]:
         """By id, a variant from PyTorch's own index for each official build that this GPU can't run."""
-        unfit = {build.version: build for build in self.chosen if build.source == "pypi" and why_not(build, gpu)}
-        if not unfit:
-            return {}
+        unfit = (build for build in self.chosen if build.source == "pypi" and why_not(build, gpu))
+        return {build.id: variant for build in unfit for variant in self.variants(build, gpu)[:1]}
+
+    def variants(self, build: Build, gpu: Gpu) -> list[Build]:
+        """The same release from PyTorch's own index, as far as it may run on this GPU, best first."""
+        return by_fitness([variant for variant in self._variants if variant.version == build.version], gpu)
+
+    @functools.cached_property
+    def _variants(self) -> tuple[Build, ...]:
         try:
-            variants = pytorch_listing(
-                self.selection.torch_index_url, self._progress, nightly=False, refresh=True
-            ).builds
+            return pytorch_listing(self.selection.torch_index_url, self._progress, nightly=False, refresh=True).builds
         except SetupError as error:
-            self._progress.notice(
-                f"{error} Going on with the builds from PyPI, of which this GPU can't run {len(unfit)}."
-            )
-            return {}
-        variants = tuple(sorted(variants, key=lambda build: Version(build.version)))
-        groups = itertools.groupby((build for build in variants if build.version in unfit), lambda build: build.version)
-        return {unfit[version].id: best for version, group in groups if (best := choose(list(group), gpu))}
+            self._progress.notice(f"{error} Going on with the builds from PyPI, of which this GPU can't run some.")
+            return ()

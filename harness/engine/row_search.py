@@ -1,6 +1,6 @@
 """One row while it is being answered."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -8,6 +8,7 @@ from harness.search import devices, plan
 from harness.search.goal import Goal
 from harness.values.axis import Axis
 from harness.values.builds import Build
+from harness.values.devices import GPU
 from harness.values.runs import Run
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
@@ -25,10 +26,11 @@ class RowSearch:
         goal: Goal,
         *,
         builds_with_ptx: Callable[[], tuple[Build, ...]] | None = None,
+        gpu_variants: Callable[[Build], Sequence[Build]] = lambda _: (),
         parent: "RowSearch | None" = None,
     ) -> None:
         self.evidence, self.axis, self.goal, self.parent = evidence, axis, goal, parent
-        self._builds_with_ptx = builds_with_ptx
+        self._builds_with_ptx, self._gpu_variants = builds_with_ptx, gpu_variants
         self._history: History | None = None
         self._judged_on = axis
         self._wants: list[Run] | None = None
@@ -52,6 +54,12 @@ class RowSearch:
             builds, self._builds_with_ptx = self._builds_with_ptx(), None
             self.axis = self.axis.with_builds(builds)
             self.goal = replace(self.goal, with_ptx=self.axis.only(builds).columns)
+        if GPU in self.evidence.modes and (
+            others := devices.in_place_of_unfit(self.evidence, self.goal, self._gpu_variants)
+        ):
+            self.axis = self.axis.with_builds(others.values())
+            columns = {official: self.axis.only([build]).columns[0] for official, build in others.items()}
+            self.goal = replace(self.goal, for_gpu=self.goal.for_gpu | columns)
         history = self.history
         if self._wants is None or not self.goal.every_release:  # a search's choice depends on what is cached
             self._wants = plan.plan(self.evidence, history, self.goal, cached)

@@ -162,9 +162,17 @@ class Session:
         main, *variants = map(self._evidence, repros.rows(repro))
         if repro.project and repro.project.is_suite:
             return [Survey(main, axis, goal)]
-        with_ptx = None if self.columns.varied else lambda: self.columns.with_ptx
-        parent = RowSearch(main, axis, goal, builds_with_ptx=with_ptx)
+        if self.columns.varied:  # no other build may stand in for the one that is held
+            parent = RowSearch(main, axis, goal)
+        else:
+            parent = RowSearch(
+                main, axis, goal, builds_with_ptx=lambda: self.columns.with_ptx, gpu_variants=self._gpu_variants
+            )
         return [parent, *(RowSearch(variant, axis, goal, parent=parent) for variant in variants)]
+
+    def _gpu_variants(self, build: Build) -> list[Build]:
+        gpu = self.observer.executor.gpu
+        return self.columns.variants(build, gpu) if gpu else []
 
     def _search(self, searches: Sequence[RowSearch]) -> None:
         Loop(searches, self.observer, self._progress).run()

@@ -1,13 +1,14 @@
 """Which device to try next on a column, and when another build must stand in for one that can't run there."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from harness.knowledge.releases import lacks_ptx
 from harness.search.goal import Goal
 from harness.values.axis import Column
+from harness.values.builds import Build
 from harness.values.devices import GPU, KERNELS, LAUNCH
-from harness.values.runs import Run
+from harness.values.runs import EnvironmentSpec, Run
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ
@@ -17,6 +18,22 @@ def columns_for(evidence: Evidence, goal: Goal) -> list[Column]:
     if GPU not in evidence.modes:
         return list(goal.columns)
     return [goal.for_gpu.get(column.id, column) for column in goal.columns]
+
+
+def in_place_of_unfit(evidence: Evidence, goal: Goal, variants: Callable[[Build], Sequence[Build]]) -> dict[str, Build]:
+    """By the official column's id, the next variant to try where the last one failed the GPU's smoke test."""
+
+    def is_unfit(build: Build) -> bool:
+        problems = (run.observation.problem for run in evidence.runs(EnvironmentSpec(build), GPU))
+        return any(problem and problem.kind == "unfit" for problem in problems)
+
+    found = {}
+    for column in goal.columns:
+        if column.build.source == "pypi" and is_unfit(goal.for_gpu.get(column.id, column).build):
+            others = (build for build in variants(column.build) if build.variant != column.build.variant)
+            if untried := [build for build in others if not is_unfit(build)]:
+                found[column.id] = untried[0]
+    return found
 
 
 def first_runs(evidence: Evidence, history: History, columns: Sequence[Column]) -> list[Run]:

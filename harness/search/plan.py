@@ -73,6 +73,7 @@ def _search(evidence: Evidence, history: History, goal: Goal, cached: Collection
     if history.too_slow_to_search and not goal.every_release:
         chosen = []
     tried = {cell.column.id for cell in history.cells}
+    tried |= {variant.id for variant in goal.for_gpu.values()}  # one may have just taken an unfit one's place
     started = [
         index
         for index, columns in enumerate(releases)

@@ -63,7 +63,10 @@ class Store:
             raise DamagedStoreError(f"The store {self._path} is damaged")
         with self._translated():
             if not read_only:
-                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+                # Not WAL, which needs shared memory and so can't work on a network file system.
+                with contextlib.suppress(sqlite3.OperationalError):  # an older release has the file open
+                    self._db.execute("PRAGMA journal_mode = DELETE")
+                self._db.execute("PRAGMA synchronous = NORMAL")
             elif version < FORMAT:  # the upgrade is made on a temporary copy
                 with contextlib.closing(self._db) as original:
                     self._db = sqlite3.connect("", isolation_level=None, check_same_thread=False)

@@ -209,3 +209,17 @@ def test_minimize_resumes_from_the_runs_that_it_made(world):
     assert "importing torch" in world.run(*command, "first.py").stderr
     assert "importing torch" not in world.run(*command, "second.py").stderr
     assert (world.folder / "second.py").read_text() == (world.folder / "first.py").read_text()
+
+
+def test_an_ascii_terminal_gets_escapes_and_json_stays_json(world):
+    world.env["PYTHONIOENCODING"] = "ascii"
+    script = world.script("raise ValueError('\u00e9 \U0001f525')")
+    assert "ValueError: \\xe9" in world.run("bisect", script, "--versions", "2.0.0").stdout
+    assert world.row("report")["cells"][0]["signature"] == "ValueError: \u00e9 \U0001f525"
+
+
+def test_the_cache_is_listed_by_release_with_its_shared_packages_as_one_line(own_world):
+    publish(own_world.index, ("2.9.0", "2.10.0"))
+    own_world.run("matrix", own_world.script("pass"))
+    lines = own_world.run("cache", "list").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[:-1]] == [["2.9.0", "thin"], ["2.10.0", "thin"], ["shared", "packages"]]

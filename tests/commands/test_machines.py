@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -27,16 +28,18 @@ def cluster(world):
     def worker(name):
         process = dask("worker", "--no-nanny", "--nthreads", "2", TORCH_BISECT_CACHE=str(world.folder / name))
         assert any("Registered to" in line for line in process.stderr)
+        threading.Thread(target=process.stderr.read, daemon=True).start()  # a full pipe would stop it
         return process
 
     scheduler = dask("scheduler", "--port", "0")
     assert any("Scheduler at" in line for line in scheduler.stderr)
+    threading.Thread(target=scheduler.stderr.read, daemon=True).start()
     while not (file.exists() and file.read_text().rstrip().endswith("}")):
         time.sleep(0.05)
     yield json.loads(file.read_text())["address"], worker
     for process in processes:
         process.kill()
-        process.communicate()
+        process.wait()
 
 
 def test_a_matrix_that_loses_one_of_two_workers_equals_the_local_one(world, cluster):
@@ -74,3 +77,20 @@ def test_merge_joins_shards(world):
     assert "Added 0 " in world.run("merge", "one/.store").stdout
     assert edges(world.row("report")) == [("introduced", "2.2.1"), ("fixed", "2.3.0")]
     assert "no store" in world.run("merge", "nowhere", status=2).stderr
+
+
+def test_projects_controls_and_why_run_on_a_cluster(world, cluster):
+    address, start_worker = cluster
+    start_worker("first")
+    world.write({"shop/tests/test_a.py": "import torch\ndef test_a(): assert not torch.at('2.4.0')\n"})
+    [row] = world.rows("why", "shop", "--versions", "2.3.0,2.4.0", "--scheduler", address)
+    assert (edges(row), row["transitions"][0]["owner"]) == ([("introduced", "2.4.0")], "torch")
+
+
+@pytest.mark.exhaustive
+def test_a_hundred_commands_in_a_row(world, cluster):
+    address, start_worker = cluster
+    start_worker("first"), start_worker("second")
+    for number in range(100):
+        script = world.script(f"import time\ntime.sleep({number / 500})")  # so that some end as a poll does
+        assert verdicts(world.row("run", script, "--torch", "2.3.0", "--scheduler", address)) == {"2.3.0": "pass"}

@@ -4,8 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from harness.engine.row_search import RowSearch
+from harness.repro.traits import workload_of
+from harness.search.goal import Goal
+from harness.values.axis import Axis
 from harness.values.devices import GPU, KERNELS
-from harness.values.observation import Event, Outcome, Problem
+from harness.values.observation import Event, Observation, Outcome, Problem
+from harness.values.question import Question
+from harness.values.repro import Repro
+from harness.verdicts.evidence import Evidence
+from harness.verdicts.readings import read
 from tests.support.histories import (
     DEVICES,
     ERROR,
@@ -19,6 +27,7 @@ from tests.support.histories import (
     build,
     builds,
     edges,
+    info_of,
     prints,
     raises,
     verdicts,
@@ -176,3 +185,18 @@ def test_a_comment_changes_no_answer_and_neither_does_the_spelling_of_a_check():
     assert story(truth, "f()  # print(x)") == story(truth, "f()")
     assert story(truth, "if not f(): raise AssertionError") == story(truth, "assert f()")
     assert ("introduced", "1.9.0") in story(truth, "assert f()")
+
+
+def test_the_next_variant_is_tried_when_one_fails_the_smoke_test():
+    [official] = builds(1)
+    variants = [build("1.0.0", "pytorch", name) for name in ("cu128", "cu126", "cu118")]
+    question = Question(Repro("bug", ""), replace(DEVICES, gpu="a card"), device="cuda")
+    axis = Axis.of_builds([official])
+    goal = Goal(columns=axis.columns, every_release=False, thorough=False)
+    search = RowSearch(Evidence(question, workload_of(question.repro)), axis, goal, gpu_variants=lambda _: variants)
+    while runs := search.wants(()):
+        unfit = Observation(runs[0].id, problem=Problem("unfit", "trying an FFT failed"))
+        made = Observation(runs[0].id, PASS, info_of(runs[0])) if runs[0].build == variants[1] else unfit
+        search.add([read(made, search.evidence.traits)])
+    found = [(cell.column.build, cell.verdict) for cell in search.history.cells]
+    assert found == [(official, "inconclusive"), (variants[0], "inconclusive"), (variants[1], "pass")]

@@ -129,3 +129,12 @@ def test_merge_keeps_each_device_apart(tmp_path):
 def test_merge_replaces_a_failed_setup_with_a_result_and_never_the_reverse(tmp_path):
     assert merge(fill(tmp_path / "here", [PASS, ERROR]), [fill(tmp_path / "there", [ERROR, FAIL])], Progress()) == 1
     assert verdicts(rows(tmp_path / "here")[0]) == "pass fail"
+
+
+def test_a_store_needs_no_shared_memory_so_that_it_works_on_nfs(tmp_path):
+    with contextlib.closing(sqlite3.connect(store_path(fill(tmp_path, [PASS, FAIL])))) as older:
+        older.execute("PRAGMA journal_mode = WAL")
+    with contextlib.closing(Store.open(tmp_path, Progress())) as store:
+        store.save_questions([QUESTION], BUILDS)
+        assert not list(store_path(tmp_path).parent.glob("*-shm"))
+    assert verdicts(rows(tmp_path)[0]) == "pass fail"

@@ -75,8 +75,13 @@ def _oldest_card(build: Build, cuda: tuple[int, int], needs: _Needs) -> tuple[in
     return needs.oldest_card
 
 
-def choose(builds: Sequence[Build], gpu: Gpu) -> Build | None:
-    """Of one release's builds, in the catalog's order: the first source that may run on `gpu`, with its newest CUDA."""
+def by_fitness(builds: Sequence[Build], gpu: Gpu) -> list[Build]:
+    """Those of one release's builds that may run on `gpu`: source by source as listed, with the newest CUDA first."""
     fit = [build for build in builds if why_not(build, gpu) is None]
-    same_source = (build for build in fit if build.source == fit[0].source)
-    return max(same_source, key=lambda build: variant_order(build.variant), default=None)
+    sources = [build.source for build in fit]
+    fit.sort(key=lambda build: variant_order(build.variant), reverse=True)
+    return sorted(fit, key=lambda build: sources.index(build.source))
+
+
+def choose(builds: Sequence[Build], gpu: Gpu) -> Build | None:
+    return next(iter(by_fitness(builds, gpu)), None)
