@@ -84,7 +84,7 @@ def _summed_up(suite: Row, tests: Sequence[Row], axis: Axis, subject: str) -> li
         f"The whole suite ran on {where}.",
         pin,
     ]
-    notes = [f"A test that passes on {where} was not tried on the other releases. --all tries it on each."]
+    notes = [f"A test that passes on {where} was not tried on the other releases."]
     partly = len(suite.cells) < len(axis.columns)
     answer = " ".join(filter(None, sentences))
     return [*changing, replace(plain, status=_status(changing, failing), answer=answer, notes=tuple(notes * partly))]

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 import time
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Generator, List, Optional
 
 import pytest
 
@@ -55,9 +55,9 @@ class Recorder:
         self.note(node, "failed", collecting=True, raised=raised, output=output[-MOST_OUTPUT:])
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_load_initial_conftests(self) -> Iterator[None]:
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
         self.begin("", collecting=True)
-        result: Any = yield
+        result = yield
         if result.excinfo:
             self.note_uncollected("", result.excinfo[1], "")
 
