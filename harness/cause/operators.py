@@ -150,7 +150,7 @@ def _calls(rank: str, log: bytes, reading: Reading) -> list[Call]:
 def _cut_short(unfinished: dict[int, Call], last: int | None, reading: Reading) -> list[Call]:
     """A backward may be left unfinished only because no gradient was wanted of it."""
     failure = reading.failure
-    if failure is None or last not in unfinished:
+    if failure is None:
         return []
     calls = [call for call in reversed(unfinished.values()) if not call.backward or call.number == last]
     if failure.kind in ("signal", "hang") and not reading.outcome.finished:

@@ -35,7 +35,7 @@ def graft_module(host: Tree, files: Mapping[str, str], description: str = "A gra
     entries = []
     for path, new in files.items():
         old = host.text(path)
-        digest = None if old is None else hashlib.sha256(old.encode(errors="surrogateescape")).hexdigest()
+        digest = None if old is None else hashlib.sha256(old.encode()).hexdigest()
         entries.append(f"    {module_of(path)!r}: ({path!r}, {digest!r}, [\n{_edits(old or '', new)}    ]),\n")
     code = source("graft.py").replace(_NO_EDITS, " = {\n" + "".join(entries) + "}\n", 1)
     return code.replace('"""', f'"""{description}\n\n', 1)
@@ -70,11 +70,11 @@ def launches() -> Probe:
 
 
 def _edits(old: str, new: str) -> str:
-    before, after = (text.encode(errors="surrogateescape").splitlines(keepends=True) for text in (old, new))
+    before, after = (text.encode().splitlines(keepends=True) for text in (old, new))
     pieces = []
     for tag, start, end, first, last in difflib.SequenceMatcher(None, before, after).get_opcodes():
         if tag != "equal":
-            lines = [repr(line.decode(errors="replace")) for line in after[first:last]] or ["''"]
+            lines = [repr(line.decode()) for line in after[first:last]] or ["''"]
             pieces.append(f"        ({start}, {end}," + "".join(f"\n         {line}" for line in lines) + "),\n")
     return "".join(pieces)
 

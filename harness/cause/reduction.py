@@ -15,7 +15,7 @@ def flipping(candidates: Sequence[Place], trial: Trial, tries: int) -> tuple[lis
 
     A group that breaks the run is split. One that changes nothing stays in, since another may need it.
     """
-    waiting = [list(candidates)]
+    waiting = [list(candidates)] if candidates else []
     harmless: list[Place] = []
     for _ in range(tries):
         if not waiting:

@@ -62,8 +62,7 @@ def _findings(cause: Cause) -> Iterator[str]:
     names = [function.name for function in cause.functions]
     if cause.proof:
         more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        effect = "cures it" if cause.proof.cures else "brings the same failure"
-        graft = f"Grafting that from {cause.proof.donor} into {cause.proof.host} {effect}."
+        graft = f"With that from {cause.proof.donor}, {cause.proof.host} behaves as {cause.proof.donor} does."
         yield f"Cause, proved: {', '.join(names[:_MOST_NAMED])}{more}. {graft}"
     elif names:
         yield f"Likely cause, in compiled code: {names[0]}" + (
@@ -91,7 +90,7 @@ def particulars(row: Row, edge: Transition) -> list[str]:
     if names.patch and cause.proof:
         told.append(f"{names.patch}, beside the report, is the graft as a patch for {cause.proof.host}.")
     if names.stopgap and cause.proof:
-        told.append(f"{names.stopgap} cures {cause.proof.host} if it is imported before {edge.subject}.")
+        told.append(f"{names.stopgap} applies it in memory, if it is imported before {edge.subject}.")
     if cause.log_command and not cause.commits:
         told.append(f"For the commits, give --git CLONE, or run in a clone: {cause.log_command}")
     return told

@@ -23,7 +23,7 @@ class Proof(Struct, frozen=True):
 
     host: str
     donor: str
-    cures: bool  # otherwise the host is the good side, and the patch brings the bug
+    cures: bool  # otherwise the patch brings a failure, or the later output
     patch: str
     stopgap: str | None = None  # a module that applies the cure in memory, which was seen to work
 

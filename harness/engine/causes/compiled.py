@@ -13,7 +13,7 @@ from harness.engine.causes.lab import Lab, Side
 from harness.engine.causes.operator import Isolated, workload_of
 from harness.environments import elf
 from harness.errors import SetupError
-from harness.values.causes import Function
+from harness.values.causes import Cause, Function
 
 _TORCHS = re.compile(r"lib(torch|torch_cpu|torch_python|c10|caffe2)\.so[.\d]*")
 _TORCHS_FOR_GPUS = re.compile(r"lib(torch_cuda(_cu|_cpp)?|c10_cuda|caffe2_gpu)\.so")
@@ -29,10 +29,10 @@ def kernel(lab: Lab) -> Function | None:
     return None
 
 
-def rank(lab: Lab, isolated: Isolated | None, hint: str = "") -> tuple[Function, ...]:
+def rank(lab: Lab, isolated: Isolated | None, hint: str = "") -> Cause:
     """Raises SetupError where that can't be done."""
     if not all(_libraries(lab, side) for side in lab.sides):
-        return ()
+        return Cause()
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise SetupError("that takes Linux on x86-64")
     before, after = (_coverage(lab, side, isolated) for side in lab.sides)
@@ -41,7 +41,9 @@ def rank(lab: Lab, isolated: Isolated | None, hint: str = "") -> tuple[Function,
     words = " ".join([hint, isolated.operator.name if isolated else script])
     raised = [side.outcome.raised.message for side in lab.sides if side.outcome.raised]
     caught = [text for side in lab.sides for text in side.trace.exceptions]
-    return ranking.rank(before, after, ranking.Hints(lab.labels, words, "\n".join([*raised, *caught])))
+    what = isolated.difference.what if isolated and isolated.call else None
+    hints = ranking.Hints(lab.labels, words, "\n".join([*raised, *caught]), bool(what), what in ("values", "shape"))
+    return ranking.rank(before, after, hints)
 
 
 def _libraries(lab: Lab, side: Side) -> list[Path]:

@@ -133,7 +133,7 @@ def _merged_by(clone: Clone, commit: Commit, tip: str) -> int | None:
 def _proved(lab: Lab, cause: Cause, clone: Clone, found: Sequence[Commit], after: str) -> list[Commit]:
     """The newest commit at which the grafted functions go from one side's behaviour to the other's is the one."""
     assert cause.proof
-    host, donor = (lab.bad, lab.good) if cause.proof.cures else (lab.good, lab.bad)
+    host, donor = lab.sides if cause.proof.host == lab.before.label else reversed(lab.sides)
     grafting = Grafting(lab, host, donor)
     places = [(function.file or "", function.name) for function in cause.functions]
     like: dict[Side, Effect] = {host: "unchanged", donor: "flipped"}

@@ -19,13 +19,15 @@ from harness.engine.observer import Observer
 from harness.environments import Environments
 from harness.errors import SetupError
 from harness.progress import Progress
-from harness.values.builds import Environment
+from harness.values.builds import Environment, Kind
 from harness.values.devices import LAUNCH, DeviceMode
 from harness.values.observation import Outcome
 from harness.values.results import Cell, Transition
 from harness.values.runs import EnvironmentSpec, Probe, Process, Run, Workload
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.readings import Reading
+
+_KINDS: dict[str, Kind] = {"cpu": "thin", "simulated": "thin-cuda", "cuda": "full"}
 
 
 class Budget:
@@ -41,6 +43,10 @@ class Budget:
 
     def require(self, seconds: float) -> None:
         if time.monotonic() + seconds > self._end:
+            raise CancelledError
+
+    def require_no_limit(self) -> None:
+        if self.is_limited:
             raise CancelledError
 
     def close(self) -> None:
@@ -61,13 +67,11 @@ class Side:
         self.reads_gpu = self.mode != LAUNCH and cell.fidelity != "launch"
         self.python = cell.info.python.rpartition(".")[0] if cell.info else ""
 
-    def run(
-        self, probe: Probe | None, *, workload: Workload | None = None, fresh: bool = False, repeat: int = 0
-    ) -> Reading:
+    def run(self, probe: Probe | None, *, workload: Workload | None = None, fresh: bool = False) -> Reading:
         """Raises CancelledError when the time is up, and SetupError if the machine is at fault."""
         lab = self._lab
         process: Process = "fresh" if fresh and lab.process != "plain" else lab.process
-        run = replace(self._run, workload=workload or lab.workload, process=process, repeat=repeat, probe=probe)
+        run = replace(self._run, workload=workload or lab.workload, process=process, probe=probe)
         lab.budget.require(0)
         for reading in lab.observer.observe([run], lab.budget.cancel):
             if reading.observation.setup_failed:
@@ -96,7 +100,8 @@ class Side:
 
     @functools.cached_property
     def environment(self) -> Environment:
-        lab, kind = self._lab, self.cell.info.kind if self.cell.info else "thin"
+        lab = self._lab
+        kind = "full" if lab.evidence.question.full else _KINDS[self.cell.device]
         build = replace(self.spec.build, package=self._run.package or self.spec.build.package)
         if lab.budget.is_limited and not lab.environments.is_cached(build, kind):
             raise CancelledError
@@ -121,7 +126,7 @@ class Side:
             site = self.packages.get(path.partition("/")[0].removesuffix(".py"))
             if site is None or ".." in path.split("/") or not (site / path).is_file():
                 return None
-            return (site / path).read_bytes().decode(errors="surrogateescape")
+            return (site / path).read_bytes().decode(errors="replace")
 
         return Tree(read)
 

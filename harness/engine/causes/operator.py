@@ -39,8 +39,8 @@ def isolate(lab: Lab) -> Isolated | None:
     for difference in [one for one in found if one in firsts.values()][:_MOST_CHECKED]:
         if isolated := _checked(lab, difference):
             return isolated
-    fatal = (one for one in found if any(call and call.fatal for call in one.calls))
-    return next((Isolated(_operator(lab, difference), difference) for difference in fatal), None)
+    failing = (one for one in found if one.what == "ending" or any(call and call.fatal for call in one.calls))
+    return next((Isolated(_operator(lab, difference), difference) for difference in failing), None)
 
 
 def workload_of(lab: Lab, call: OneCall, *, marked: bool = False) -> Workload:

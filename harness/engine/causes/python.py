@@ -1,6 +1,5 @@
 """Proves a cause in Python code, by grafting one side's functions into the other."""
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 from harness.cause import candidates, probes, reduction
@@ -37,8 +36,10 @@ class Grafting:
     def trial(self, places: Sequence[Place]) -> Effect:
         return self.effect(self.grafter.graft(places))
 
-    def effect(self, files: Mapping[str, str], *, repeat: int = 0) -> Effect:
-        reading = self._run(probes.graft_module(self.host.tree, files), files, repeat=repeat)
+    def effect(self, files: Mapping[str, str]) -> Effect:
+        """A fork will do if it has imported none of the files yet."""
+        fresh = any(probes.module_of(path) in self.host.trace.preloaded for path in files)
+        reading = self.host.run(probes.graft(probes.graft_module(self.host.tree, files)), fresh=fresh)
         if self._behaves_as(reading, self.donor):
             return "flipped"
         return "unchanged" if self._lab.is_like(reading, self.host, self.host) else "broken"
@@ -56,13 +57,8 @@ class Grafting:
         module = probes.graft_module(self.host.tree, files, about)
         if not lab.is_like(self.host.run(probes.graft(module, traced=False), fresh=True), self.host, self.donor):
             return None
-        cures = self.host is lab.bad
+        cures = self.host is lab.bad and not (self.donor.cell.bad and self.donor.unprobed.failure)
         return Proof(self.host.label, self.donor.label, cures, self.grafter.patch(files), module if cures else None)
-
-    def _run(self, module: str, files: Mapping[str, str], *, repeat: int) -> Reading:
-        """A fork will do if it has imported none of the files yet."""
-        fresh = any(probes.module_of(path) in self.host.trace.preloaded for path in files)
-        return self.host.run(probes.graft(module), fresh=fresh, repeat=repeat)
 
     def _behaves_as(self, reading: Reading, side: Side) -> bool:
         """A graft that makes the script leave early, or raises what it catches, only keeps it from the bug."""
@@ -71,48 +67,46 @@ class Grafting:
 
 
 def prove(lab: Lab, *, thorough: bool) -> Cause:
-    """Without `thorough`, it only tries all the reached functions at once."""
+    """Without `thorough`, it only tries all the reached functions at once. Incomplete if they were not ruled out."""
+    lab.budget.require(_RUNS_OF_A_PROOF * lab.bad.fresh_seconds)
     if not all(lab.is_like(side.surveyed, side, side) for side in lab.sides):
-        return Cause(notes=("No graft was tried: the script behaves otherwise when it is traced.",))
+        return Cause(notes=("No graft was tried: the script behaves otherwise when it is traced.",), complete=False)
     most = 0
     for host, donor in (lab.bad, lab.good), (lab.good, lab.bad):
         grafting = Grafting(lab, host, donor)
         found, all_ran, count = _search(lab, grafting, thorough=thorough)
         most = max(most, count)
         if found and (proof := grafting.proof(found)):
-            return Cause(tuple(_function(grafting, place, len(found)) for place in found), proof)
+            return Cause(tuple(_function(grafting, place) for place in found), proof)
         if all_ran or not thorough:
             break
     if not most:
         return Cause(notes=("No Python function that the script reaches differs.",))
-    outcome = "changes nothing" if all_ran and not found else "gave no proof"
-    return Cause(notes=(f"Grafting the Python code that the script reaches and that differs {outcome}.",))
+    if all_ran and not found:
+        return Cause(notes=("Grafting all the Python code that the script reaches and that differs changes nothing.",))
+    doubt = f"The cause may be in Python: {most} functions that the script reaches differ, and no graft gave a proof."
+    return Cause(notes=(doubt,), complete=False)
 
 
 def _search(lab: Lab, grafting: Grafting, *, thorough: bool) -> tuple[list[Place], bool, int]:
     """The fewest places that flip the host; whether the first round's all ran together; and how many it had."""
-    trial = functools.cache(grafting.trial)
-    tries = min(max(int(_SEARCH_SECONDS / (grafting.host.fresh_seconds + 0.1)), _FEWEST_TRIES), _MOST_TRIES)
     rounds = grafting.rounds()
     first = tried = next(rounds)
-    found: list[Place] = []
-    all_ran = True
-    if first:
-        lab.budget.require(_RUNS_OF_A_PROOF * grafting.host.fresh_seconds)
-        lab.step(f"grafting into {grafting.host.label}")
-        found, all_ran = reduction.flipping(first, lambda places: trial(tuple(places)), tries if thorough else 1)
+    lab.step(f"grafting into {grafting.host.label}")
+    tries = min(max(int(_SEARCH_SECONDS / (grafting.host.fresh_seconds + 0.1)), _FEWEST_TRIES), _MOST_TRIES)
+    found, all_ran = reduction.flipping(first, grafting.trial, tries if thorough else 1)
     for wider in rounds if thorough and all_ran and not found else ():
         if len(wider) > len(tried):
-            lab.budget.require(_RUNS_OF_A_PROOF * grafting.host.fresh_seconds)
             tried = wider
-            found, ran = reduction.flipping(wider, lambda places: trial(tuple(places)), tries // 4)
+            found, ran = reduction.flipping(wider, grafting.trial, tries // 4)
             if found or not ran:
                 break
-    return reduction.fewest(found, lambda places: trial(tuple(places))), all_ran, len(first)
+    return reduction.fewest(found, grafting.trial), all_ran, len(first)
 
 
-def _function(grafting: Grafting, place: Place, count: int) -> Function:
-    host, donor = grafting.host.label, grafting.donor.label
-    change = f"With {donor}'s version of it" if grafting.donor.tree.unit(place) else "Without it"
-    together = ", and the other changes," if count > 1 else ","
-    return Function(place[1], place[0], f"{change}{together} {host} behaves as {donor} does.")
+def _function(grafting: Grafting, place: Place) -> Function:
+    """The search has left each one out in turn."""
+    host, donor = grafting.host, grafting.donor
+    had = [side.label for side in (host, donor) if side.tree.unit(place)]
+    change = "It differs" if had[1:] else f"Only {had[0]} has it"
+    return Function(place[1], place[0], f"{change}, and the graft needs that.")

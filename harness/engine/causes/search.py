@@ -4,7 +4,7 @@ from concurrent.futures import CancelledError
 
 from msgspec.structs import replace
 
-from harness.cause import stages
+from harness.cause import ranking, stages
 from harness.cause.reduction import Effect
 from harness.engine.causes import compiled, history, operator, python
 from harness.engine.causes.history import Clone
@@ -42,28 +42,35 @@ class Search:
         kernel = compiled.kernel(lab)
         if kernel:
             self._cause = replace(self._cause, functions=(kernel,))
-            lab.budget.require(float("inf") if lab.budget.is_limited else 0)
+            lab.budget.require_no_limit()
         if not lab.can_tell_apart:
             self._note("One run doesn't tell the two sides apart, so no operator or graft was tried.")
         else:
             isolated = self._operator()
-            if self._prove(isolated):
+            grafted = self._graft(isolated)
+            # Dynamo is thousands of Python functions, so until they are ruled out a compiled one is not likely.
+            if grafted.proof or (not grafted.complete and self._compiles):
                 return
-        if lab.budget.is_limited:
-            raise CancelledError  # the symbols are a large download
+        lab.budget.require_no_limit()  # the symbols are a large download
         ranked = compiled.rank(lab, isolated, kernel.name if kernel else "")
-        self._cause = replace(self._cause, functions=(*self._cause.functions, *ranked)[: len(ranked) or 1])
+        self._cause = replace(self._cause, functions=(*self._cause.functions, *ranked.functions)[: ranking.SHOWN])
+        self._note(*ranked.notes)
+
+    @property
+    def _compiles(self) -> bool:
+        return any(module == _COMPILER for module, _ in self._lab.bad.trace.calls)
 
     def _operator(self) -> operator.Isolated | None:
         lab = self._lab
-        lab.budget.require(2 * sum(side.outcome.seconds for side in lab.sides))
+        lab.budget.require(3 * sum(side.outcome.seconds + side.outcome.import_seconds for side in lab.sides))
         if lab.subject != "torch":
             return None
-        if not any(module == _COMPILER for module, _ in lab.bad.trace.calls):
+        if not self._compiles:
             isolated = operator.isolate(lab)
             self._cause = replace(self._cause, operator=isolated.operator if isolated else None)
             return isolated
-        if lab.bad.tree.text(_BISECTOR) is not None and not lab.budget.is_limited:
+        lab.budget.require_no_limit()
+        if lab.bad.tree.text(_BISECTOR) is not None:
             lab.step("bisecting the compiler")
             self._cause = replace(self._cause, stage=stages.stage_of(self._compile))
         return None
@@ -75,23 +82,24 @@ class Search:
             return "flipped", reading.outcome
         return "unchanged" if lab.is_like(reading, lab.bad, lab.bad) else "broken", reading.outcome
 
-    def _prove(self, isolated: operator.Isolated | None) -> bool:
-        """Where a compiled operator differs by itself, a graft could only steer the script round it, unless the
-        difference in its values is beside the point."""
-        is_compiled = bool(isolated and isolated.is_compiled)
-        if (
-            isolated
-            and is_compiled
-            and (isolated.difference.what in ("ending", "message") or self._lab.budget.is_limited)
-        ):
-            return False
-        found = python.prove(self._lab, thorough=not is_compiled)
-        if not found.proof:
-            self._note(*(() if is_compiled else found.notes))
-            return False
-        kept = None if is_compiled else self._cause.operator
-        self._cause = replace(self._cause, functions=found.functions, proof=found.proof, operator=kept)
-        return True
+    def _graft(self, isolated: operator.Isolated | None) -> Cause:
+        """If a compiled operator fails by itself, a graft could only steer the script round it.
+
+        One whose values differ may be beside the point, so then a single graft is tried.
+        """
+        if isolated is None or not isolated.is_compiled:
+            grafted = python.prove(self._lab, thorough=True)
+            self._note(*grafted.notes)
+        elif isolated.difference.what in ("ending", "message"):
+            return Cause()
+        else:
+            self._lab.budget.require_no_limit()
+            grafted = python.prove(self._lab, thorough=False)
+            if grafted.proof:
+                self._cause = replace(self._cause, operator=None)
+        if grafted.proof:
+            self._cause = replace(self._cause, functions=grafted.functions, proof=grafted.proof)
+        return grafted
 
 
 def with_commits(lab: Lab, cause: Cause, clone: Clone) -> Cause:
