@@ -78,7 +78,7 @@ def prove(lab: Lab, *, thorough: bool) -> Cause:
         most = max(most, count)
         if found and (proof := grafting.proof(found)):
             return Cause(tuple(_function(grafting, place) for place in found), proof)
-        if all_ran or not thorough:
+        if all_ran or not thorough or lab.bad.outcome.limit:  # one hang can't be told from another
             break
     if not most:
         return Cause(notes=("No Python function that the script reaches differs.",))
