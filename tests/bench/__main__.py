@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.bench import parts
 
-PARTS = {"cold": parts.cold, "warm": parts.warm, "scale": parts.scale, "disk": parts.disk}
+PARTS = {part.__name__: part for part in (parts.readme, parts.home, parts.cold, parts.warm, parts.scale, parts.disk)}
 
 parser = argparse.ArgumentParser(prog="nox -s bench --", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)} (default: all)")

@@ -37,7 +37,7 @@ def disk_use(folder):
     return int(subprocess.check_output(["du", "-sB1", folder]).split()[0])
 
 
-def ours(folder, *arguments):
+def ours(folder, *arguments, variables=None):
     """Runs a command with its cache in `folder`. Returns its rows, and the most memory that the harness held."""
     program = (
         "import resource, sys; from harness.cli.main import main; status = main();"
@@ -51,7 +51,7 @@ def ours(folder, *arguments):
     done = subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments), "--json"],
         cwd=folder,
-        env=env,
+        env=env | (variables or {}),
         capture_output=True,
         text=True,
     )

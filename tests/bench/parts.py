@@ -1,8 +1,10 @@
 """The benchmarks. Each checks that both sides give the same answer."""
 
 import itertools
+import math
 import os
 import shutil
+import statistics
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from harness.environments import Environments
 from harness.network.settings import configured_index
 from harness.progress import Progress
 from tests.bench.measuring import compare, disk_use, measured, ours
+from tests.bench.slow_link import SlowLink
 from tests.support.world import ROOT, edges, verdicts
 
 # The gradient at clamp's bound changed in 2.14.0 and has stayed so, which a plain binary search can find.
@@ -59,12 +62,36 @@ def plain_loop(folder, versions, script):
     return versions[bad], len(tried)
 
 
+def _readme_line(folder, bits_a_second):
+    """Returns its seconds, and those that its bytes alone would take."""
+    with SlowLink(bits_a_second) as link, measured() as cost:
+        [row, *_], memory = ours(folder, "bisect", "max_pool2d", variables=link.variables)
+    assert edges(row) == [("introduced", "1.4.0"), ("fixed", "1.5.0")]
+    assert link.received > 100e6, "the downloads did not go through the proxy"
+    print(f"  {link.received / 1e6:.0f} MB received (target under 750), in {cost.seconds:.1f} s")
+    print(f"  the harness's memory: {memory / 1e6:.0f} MB (target under 500)")
+    return cost.seconds, link.received / link.rate
+
+
+def readme(folder):
+    """The README's line, cold, at the network's own speed"""
+    _readme_line(folder, math.inf)
+
+
+def home(folder):
+    """The README's line, cold, through a proxy held to 100 Mbit/s"""
+    seconds, least = _readme_line(folder, 100e6)
+    print(f"  its bytes alone take {least:.1f} s: {seconds / least:.2f}x (target 1.25x or less)")
+
+
 def cold(folder):
     """Cold bisections over 2.0 to 2.16, beside a loop of `uv pip install`"""
     # One in each half, because the number of releases that we run depends on where the failure began.
+    ratios = []
     for text in REGRESSION, OLDER_REGRESSION:
         with tempfile.TemporaryDirectory(dir=folder) as empty:
-            _cold(Path(empty), text)
+            ratios.append(_cold(Path(empty), text))
+    print(f"  time: {statistics.mean(ratios):.1f}x on average (target 5x), {min(ratios):.1f}x at worst (target 4x)")
 
 
 def _cold(folder, text):
@@ -89,6 +116,7 @@ def _cold(folder, text):
     compare("disk", disk_use(folder / "loop"), our_disk, "MB", 6)
     print(f"  the harness's memory: {memory / 1e6:.0f} MB (target under 500)")
     print(f"  asked again: {again.seconds:.2f} s in all, and {again.received} bytes (target under 1 s, and none)")
+    return theirs.seconds / our.seconds
 
 
 def _write_repros(folder, count):
@@ -140,4 +168,5 @@ def disk(folder):
         [row], memory = ours(folder, "matrix", "regression.py")
     assert set(verdicts(row).values()) == {"pass", "fail"}
     print(f"  {len(row['cells'])} releases: {disk_use(folder / 'cache') / 1e9:.1f} GB (target under 30), ", end="")
-    print(f"{cost.received / 1e9:.1f} GB received, {cost.seconds:.0f} s, {memory / 1e6:.0f} MB of memory")
+    print(f"{cost.received / 1e9:.2f} GB received (target under 8), {cost.seconds:.0f} s")
+    print(f"  the harness's memory: {memory / 1e6:.0f} MB (target under 500)")
