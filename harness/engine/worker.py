@@ -33,7 +33,7 @@ from harness.verdicts.readings import wants_cuda
 
 _MOST_BUILDS = 4  # more downloads at once only share the same network and disk
 _TRACE_SECONDS = 10
-_SAVE_SECONDS = 1.0  # each save first checks every file of the environment, which takes about 50 ms
+_SAVE_SECONDS = 3.0  # each save first checks every file of the environment, which takes about 70 ms
 
 _ALONE = ("alone", "plain")
 

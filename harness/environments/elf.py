@@ -98,9 +98,10 @@ class Elf:
         versions = dict(self._versions(found[_SHT_VERNEED], strings)) if _SHT_VERNEED in found else {}
         numbers = self.read(found[_SHT_VERSYM].offset, found[_SHT_VERSYM].size) if _SHT_VERSYM in found else b""
         imports, exports = [], set()
+        text = strings.decode("latin-1")  # once, since there may be 80,000 exports
         for at, (name, info, _, section, _, _) in enumerate(self._table(SYMBOL, symbols.offset, symbols.size)):
             if section:
-                exports.add(_text(strings, name))
+                exports.add(text[name : text.find("\0", name)])
             elif info >> 4 == STB_GLOBAL:
                 number = int.from_bytes(numbers[2 * at : 2 * at + 2], "little") & 0x7FFF
                 library, version = versions.get(number, (None, None))
