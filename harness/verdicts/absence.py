@@ -24,7 +24,8 @@ def own_raise(raised: Raised) -> bool:
 def by_own_check(raised: Raised) -> bool:
     outside_torch = [frame for frame in raised.frames if not frame.file.startswith("torch/testing/")]
     from_torch = bool(outside_torch) and outside_torch[-1].file.startswith("torch/")
-    return own_raise(raised) or ("AssertionError" in raised.types and not from_torch)
+    is_a_check = "AssertionError" in raised.types or "Failed" in raised.types  # the second is pytest's
+    return own_raise(raised) or (is_a_check and not from_torch)
 
 
 def is_accident(raised: Raised) -> bool:

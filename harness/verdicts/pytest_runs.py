@@ -61,7 +61,8 @@ class Split:
             return Problem("unsupported", without_incidentals(node.output) or "it was skipped")
         if node.collecting and node.state == "failed" and not _involves_torch(node.raised):
             said = f"{node.raised.types[0]}: {node.raised.message}" if node.raised else node.output
-            return Problem("unfit", f"pytest could not set it up: {without_incidentals(said)}")
+            advice = ". Name its package with --with" if said.startswith("ModuleNotFoundError") else ""
+            return Problem("unfit", f"pytest could not set it up: {without_incidentals(said)}{advice}")
         return self._as_a_script(node, file_of(test))
 
     def _stopped_above(self, test: str) -> TestOutcome | None:

@@ -77,11 +77,13 @@ def _summed_up(suite: Row, tests: Sequence[Row], axis: Axis, subject: str) -> li
     changing = [test for test in tests if test.transitions]
     failing = [test for test in tests if not test.transitions and any(cell.bad for cell in test.cells)]
     where = ranges({cell.version for cell in ran}, axis.releases)
+    too_many = len(tests) >= MOST_TESTS
+    why_left_out = "Not searched, for their number" if too_many else "Failing only where torch lacks what it uses"
     sentences = [
         f"Of {len(known)} tests, {len(changing) or 'none'} {'change' if changing[1:] else 'changes'}.",
         _named("Failing wherever it could be run", [test.repro.name for test in failing]),
-        _named("Not searched, for their number", _left_out(ran, tests)),
-        f"The whole suite ran on {where}.",
+        _named(why_left_out, _left_out(ran, tests)),
+        f"The whole suite ran on {where}.{_beyond(suite, ran[-1])}",
         pin,
     ]
     notes = [f"A test that passes on {where} was not tried on the other releases."]
@@ -101,11 +103,14 @@ def _pin(suite: Row, tests: Sequence[Row], axis: Axis, subject: str) -> str:
 
 
 def _left_out(ran: Sequence[Cell], tests: Sequence[Row]) -> list[str]:
-    if len(tests) < MOST_TESTS:
-        return []
     searched = {test.repro.project.tests[0] for test in tests if test.repro.project}
     nodes = (node for cell in ran if cell.outcome for node in cell.outcome.tests or ())
-    return sorted({node.id for node in nodes if node.state in ("failed", "running")} - searched)
+    return sorted({node.id for node in nodes if node.state in ("failed", "running") and "::" in node.id} - searched)
+
+
+def _beyond(suite: Row, newest: Cell) -> str:
+    later = suite.cells[suite.cells.index(newest) + 1 :]
+    return f" It could not on {later[0].version}: {(later[0].reason or '').rstrip('.')}." if later else ""
 
 
 def _named(heading: str, names: Sequence[str]) -> str:

@@ -124,3 +124,8 @@ def test_the_python_and_the_time_limit_suit_the_script(tmp_path, script, release
     workload = workload_of(load("a.py", base=tmp_path))
     assert workload.packages(Build(release, release, "pypi", usual, older=tuple(older)))[0].python == python
     assert workload.timeout == timeout
+
+
+def test_setup_py_is_read_and_never_run(tmp_path):
+    setup = "NEEDS = ['torch>=1.5', 'einops']\nraise SystemExit\nsetup(install_requires=NEEDS, extras_require=more())\n"
+    assert project(tmp_path, {"setup.py": setup}).dependencies == ("einops", "pytest")

@@ -167,9 +167,11 @@ def _entry(command: Command, project: Project, sources: Collection[str]) -> str:
 
 
 def _imported(sources: dict[str, str], *, everywhere: bool, entry: str) -> set[str]:
-    """The modules that are imported at the top of the files which are sure to run, or else of all."""
+    """The modules that are imported at the top of the files which are sure to run, or of all but examples."""
     sure = [entry] if entry else [name for name in sources if re.search(r"(^|/)(tests?/|test_|conftest)", name)]
-    return {module for name in (sources if everywhere else sure) for module in _IMPORT.findall(sources[name])}
+    if everywhere:
+        sure += [name for name in sources if not re.match(r"(examples?|docs?|benchmarks?|notebooks)/", name)]
+    return {module for name in sure for module in _IMPORT.findall(sources[name])}
 
 
 def _python_path(given: str | None, root: Path) -> list[str]:

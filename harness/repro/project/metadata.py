@@ -1,6 +1,8 @@
 """What a project says of itself, read without running any of its code."""
 
+import ast
 import configparser
+import contextlib
 import email
 import re
 from pathlib import Path
@@ -12,8 +14,15 @@ from msgspec import Struct
 
 from harness.errors import UsageError
 from harness.repro.project.requirement_files import read_requirements, read_text
+from harness.repro.syntax import dotted, try_parse
 
 FILES = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+_SETUP_ARGUMENTS = {
+    "name": "name",
+    "python_requires": "requires-python",
+    "install_requires": "dependencies",
+    "extras_require": "optional-dependencies",
+}
 _EXTRA = re.compile(r"""(?: and |; ?)extra == ["']([\w.-]+)["']""")
 
 
@@ -30,7 +39,7 @@ class Metadata(Struct, rename="kebab"):
 
 
 def read_metadata(root: Path) -> Metadata:
-    """From pyproject.toml; where that lists no dependencies, from a source distribution's PKG-INFO or setup.cfg."""
+    """From pyproject.toml; where that lists no dependencies, from a source distribution's PKG-INFO, or setup.*."""
     table = _pyproject(root)
     try:
         found = msgspec.convert(table.get("project", {}), Metadata)
@@ -41,6 +50,8 @@ def read_metadata(root: Path) -> Metadata:
         _fill(found, from_core_metadata(read_text(root / "PKG-INFO")))
     if (root / "setup.cfg").is_file():
         _fill(found, _from_setup_cfg(read_text(root / "setup.cfg")))
+    if (root / "setup.py").is_file():
+        _fill(found, _from_setup_py(read_text(root / "setup.py")))
     _fill(found, _from_poetry(table.get("tool", {}).get("poetry", {})))
     for name, entries in groups.items():
         found.optional_dependencies.setdefault(name, []).extend(each for each in entries if isinstance(each, str))
@@ -127,6 +138,19 @@ def _from_setup_cfg(text: str) -> Metadata:
         dependencies=lines(parser.get("options", "install_requires", fallback="")),
         optional_dependencies={name: lines(value) for name, value in extras.items()},
     )
+
+
+def _from_setup_py(text: str) -> Metadata:
+    """Only the arguments that are written out, in the call or in a variable of the module."""
+    tree = try_parse(text) or ast.Module([], [])
+    assigned = {dotted(node.targets[0]): node.value for node in tree.body if isinstance(node, ast.Assign)}
+    found = Metadata()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.keyword) and node.arg in _SETUP_ARGUMENTS:
+            field, value = _SETUP_ARGUMENTS[node.arg], assigned.get(dotted(node.value), node.value)
+            with contextlib.suppress(ValueError, TypeError, msgspec.ValidationError):
+                _fill(found, msgspec.convert({field: ast.literal_eval(value)}, Metadata))
+    return found
 
 
 def _from_poetry(table: dict[str, Any]) -> Metadata:
