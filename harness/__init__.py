@@ -11,9 +11,22 @@ from harness.errors import TorchBisectError
 from harness.machine import why_unusable
 
 if TYPE_CHECKING:
-    from harness.api import Build, Cell, Result, Symptom, Transition, bisect, matrix
+    from harness.api import Build, Cause, Cell, Commit, Function, Result, Symptom, Transition, bisect, matrix, why
 
-__all__ = ["Build", "Cell", "Result", "Symptom", "TorchBisectError", "Transition", "bisect", "matrix"]
+__all__ = [
+    "Build",
+    "Cause",
+    "Cell",
+    "Commit",
+    "Function",
+    "Result",
+    "Symptom",
+    "TorchBisectError",
+    "Transition",
+    "bisect",
+    "matrix",
+    "why",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,7 @@
 """The Python API. Its results are the JSON's fields, as objects."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -39,6 +39,27 @@ class Cell(Struct, frozen=True):
     fidelity: str
 
 
+class Function(Struct, frozen=True):
+    name: str
+    file: str | None
+    evidence: str
+
+
+class Commit(Struct, frozen=True):
+    hash: str
+    title: str
+    pull_request: int | None
+    proved: bool
+
+
+class Cause(Struct, frozen=True):
+    proved: bool
+    operator: str | None
+    functions: tuple[Function, ...]
+    commits: tuple[Commit, ...]
+    stage: str | None
+
+
 class Transition(Struct, frozen=True):
     kind: str
     previous: str
@@ -47,6 +68,7 @@ class Transition(Struct, frozen=True):
     previous_build: Build
     build: Build
     owner: str | None = None
+    cause: Cause | None = None
 
 
 class Symptom(Struct, frozen=True):
@@ -69,9 +91,15 @@ class Result(Struct, frozen=True):
     tests: tuple["Result", ...] = ()  # from `bisect` of a project: its tests that change
 
 
-class Running(TypedDict, total=False):
+class _Common(TypedDict, total=False):
     """The keyword arguments that every function takes. Each means what the option of its name does."""
 
+    oldest: str | None  # --from
+    newest: str | None  # --to
+    versions: Iterable[str]
+    device: DeviceChoice
+    out: _Target
+    index_url: str | None
     packages: Iterable[_Target]  # --with
     args: Iterable[str]
     env: dict[str, str]
@@ -85,32 +113,35 @@ class Running(TypedDict, total=False):
     larger_than: float | None
 
 
+class _Hunt(_Common, total=False):
+    bad: str | None
+    good: str | None
+    expect: str | None
+    expect_error: bool | str
+    expect_output: str | None
+
+
 class _Document(Struct):
     repros: list[Result]
 
 
-def bisect(
-    repro: _Target,
-    *,
-    oldest: str | None = None,
-    newest: str | None = None,
-    versions: Iterable[str] = (),
-    bad: str | None = None,
-    good: str | None = None,
-    expect: str | None = None,
-    expect_error: bool | str = False,
-    expect_output: str | None = None,
-    every_release: bool = False,
-    device: DeviceChoice = "auto",
-    out: _Target = "reports",
-    index_url: str | None = None,
-    **running: Unpack[Running],
-) -> Result:
+def bisect(repro: _Target, *, every_release: bool = False, **asked: Unpack[_Hunt]) -> Result:
     """Finds the releases that introduced and fixed the failure of a repro or a project, given by name or path."""
-    options = _options(
-        running, oldest=oldest, newest=newest, versions=_listed(versions), device=device, out=Path(out),
-        index_url=index_url, bad=bad, good=good, expect=expect, expect_error=expect_error, expect_output=expect_output,
-    )  # fmt: skip
+    return _bisect(repro, _options(asked, _Hunt.__annotations__), every_release=every_release)
+
+
+def why(repro: _Target, *, git: _Target | None = None, every_release: bool = False, **asked: Unpack[_Hunt]) -> Result:
+    """As `bisect`, and then finds each transition's cause. `git` is a clone in which to look for the commit."""
+    options = replace(_options(asked, _Hunt.__annotations__), explain=True, git=Path(git) if git else None)
+    return _bisect(repro, options, every_release=every_release)
+
+
+def matrix(repros: Iterable[_Target] = (), **asked: Unpack[_Common]) -> list[Result]:
+    """Runs the repros (default: all) on every release. Variants follow their repro, and a project its tests."""
+    return _ask(_each(repros), _options(asked, _Common.__annotations__), Session.matrix)[1]
+
+
+def _bisect(repro: _Target, options: Options, *, every_release: bool) -> Result:
     found, results = _ask(
         [repro], options, lambda session, loaded: session.bisect(loaded[0], every_release=every_release)
     )
@@ -118,40 +149,25 @@ def bisect(
     return replace(results[-1], tests=tuple(results[:-1])) if project and project.is_suite else results[0]
 
 
-def matrix(
-    repros: Iterable[_Target] = (),
-    *,
-    oldest: str | None = None,
-    newest: str | None = None,
-    versions: Iterable[str] = (),
-    device: DeviceChoice = "auto",
-    out: _Target = "reports",
-    index_url: str | None = None,
-    **running: Unpack[Running],
-) -> list[Result]:
-    """Runs the repros (default: all) on every release. Variants follow their repro, and a project its tests."""
-    options = _options(
-        running, oldest=oldest, newest=newest, versions=_listed(versions), device=device, out=Path(out),
-        index_url=index_url,
-    )  # fmt: skip
-    return _ask([repros] if isinstance(repros, str | os.PathLike) else repros, options, Session.matrix)[1]
-
-
-def _options(running: Running, **given: Any) -> Options:
-    if unknown := sorted(running.keys() - Running.__annotations__.keys()):
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    for name in "slower_than", "larger_than":
-        if (ratio := running.get(name)) is not None and not (isinstance(ratio, int | float) and ratio > 1):
-            raise UsageError(f"{name} must be a number above 1.")
-    packages = running.get("packages", ())
-    listed = [packages] if isinstance(packages, str | os.PathLike) else packages
-    named = tuple(each if isinstance(each, str) else os.path.abspath(each) for each in listed)
-    given.update(running, packages=named, args=tuple(running.get("args", ())))
+def _options(asked: _Common, known: Collection[str]) -> Options:
+    for name in asked.keys() - set(known):
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    for ratio in asked.get("slower_than"), asked.get("larger_than"):
+        if ratio is not None and not ratio > 1:
+            raise UsageError("slower_than and larger_than take a number above 1.")
+    versions, packages = asked.get("versions", ()), _each(asked.get("packages", ()))
+    given: dict[str, Any] = {
+        **asked,
+        "versions": tuple(versions.split(",") if isinstance(versions, str) else versions),
+        "packages": tuple(each if isinstance(each, str) else os.path.abspath(each) for each in packages),
+        "args": tuple(asked.get("args", ())),
+        "out": Path(asked.get("out", "reports")),
+    }
     return Options(**given)
 
 
-def _listed(versions: Iterable[str]) -> tuple[str, ...]:
-    return tuple(versions.split(",") if isinstance(versions, str) else versions)
+def _each(targets: Iterable[_Target]) -> Iterable[_Target]:
+    return [targets] if isinstance(targets, str | os.PathLike) else targets
 
 
 def _ask(

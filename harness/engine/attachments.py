@@ -10,11 +10,11 @@ from harness.engine.causes.finding import find_causes, stored_cause
 from harness.engine.observer import Observer
 from harness.engine.options import Options
 from harness.environments import Environments
-from harness.knowledge.collect_env import COLLECT_ENV
+from harness.knowledge.collect_env import COLLECT_ENV, with_packages
 from harness.progress import Progress
 from harness.store import Store
 from harness.values.devices import CPU, GPU
-from harness.values.results import Row
+from harness.values.results import Cell, Row
 from harness.values.runs import EnvironmentSpec, Run
 from harness.verdicts.evidence import Evidence
 
@@ -29,7 +29,7 @@ def attach(row: Row, evidence: Evidence, store: Store) -> Row:
         transitions=tuple(
             replace(transition, cause=stored_cause(evidence, transition, store)) for transition in row.transitions
         ),
-        collect_env=(outcome.stdout.strip() or None) if outcome and not outcome.code else None,
+        collect_env=with_packages(outcome.stdout, _first_bad(row)) if outcome and not outcome.code else None,
     )
 
 
@@ -59,10 +59,14 @@ def gather(
             cancel.set()
 
 
+def _first_bad(row: Row) -> Cell | None:
+    sides = [transition.after for transition in row.transitions if transition.kind != "fixed"]
+    return next(iter(sides + [cell for cell in row.cells if cell.bad]), None)
+
+
 def _collect_env(row: Row, evidence: Evidence) -> Run | None:
     """The run that describes the row's first bad build. Never on the simulator, which it would describe as a GPU."""
-    sides = [transition.after for transition in row.transitions if transition.kind != "fixed"]
-    bad = next(iter(sides + [cell for cell in row.cells if cell.bad]), None)
+    bad = _first_bad(row)
     if bad is None:
         return None
     mode = GPU if bad.device == "cuda" else CPU

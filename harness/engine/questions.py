@@ -25,7 +25,9 @@ def load_repros(
     """The whole library when no target is named."""
     if options.command and not targets:
         targets = ["."]
-    if not (targets or options.args or options.env or options.packages or options.ranks or options.command):
+    varied = [options.package] if options.package not in (None, "python", "torch") else []
+    packages = (*options.packages, *filter(None, varied))
+    if not (targets or options.args or options.env or packages or options.ranks or options.command):
         loaded = repros.library(options.base)
     else:
         loaded = [
@@ -35,7 +37,7 @@ def load_repros(
                 name=name,
                 args=options.args,
                 env=options.env,
-                dependencies=options.packages,
+                dependencies=packages,
                 confirm=confirm,
                 ranks=options.ranks,
                 command=options.command,
@@ -84,7 +86,9 @@ def question_about(repro: Repro, options: Options, columns: Columns, devices: De
     if (options.slower_than or options.larger_than) and repro.project and repro.project.pytest:
         raise UsageError("--slower-than and --larger-than measure a script or a --command, not pytest's tests.")
     if columns.varied:
-        repro = replace(repro, dependencies=tuple(_unbounded(repro.dependencies, columns.varied.package)))
+        repro = replace(
+            repro, dependencies=tuple(dict.fromkeys(_unbounded(repro.dependencies, columns.varied.package)))
+        )
     flags = [f"--with={_without_folders(package)}" for package in options.packages]
     flags += [f"--command={options.command}"] if options.command else []
     flags += [f"--ranks={options.ranks}"] if options.ranks else []

@@ -73,7 +73,7 @@ class _Drawing:
         self._band("CUDA", [column.cuda for column in self.columns])
         labels = [self.canvas.fitted(column.build.id, _NORMAL - 2, 220) for column in self.columns]
         self.y += max([24, *(self.canvas.width_of(label, _NORMAL - 2) for label in labels)]) + 8
-        self.canvas.text(_MARGIN, self.y - 20, "torch", _SMALL, MUTED)
+        self.canvas.text(_MARGIN, self.y - 20, self.report.subject, _SMALL, MUTED)
         for index, (column, label) in enumerate(zip(self.columns, labels, strict=True)):
             colour = INK if column.opens_minor else MUTED
             self.canvas.upright_text(self.left + index * _STEP + 2, self.y, label, _NORMAL - 2, colour)

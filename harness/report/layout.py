@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, count, groupby
 from typing import NamedTuple
 
 from harness.values.builds import Build
@@ -72,13 +72,10 @@ def spans(values: Iterable[str]) -> list[tuple[str, int]]:
 
 def reading_order(rows: Sequence[Row]) -> list[int]:
     """The rows' indexes, with the repros that are still broken first. Variants stay under their parent."""
-    families: list[list[int]] = []
-    for index, row in enumerate(rows):
-        if not (row.repro.variant and families):
-            families.append([])
-        families[-1].append(index)
-    families.sort(key=lambda family: not rows[family[0]].still_broken)
-    return [index for family in families for index in family]
+    numbers = count()
+    indexes = [[next(numbers) for _ in family] for family in families(rows)]
+    indexes.sort(key=lambda family: not rows[family[0]].still_broken)
+    return [index for family in indexes for index in family]
 
 
 def cells_by_build(row: Row) -> dict[str, Cell]:
@@ -115,6 +112,28 @@ def ranges(row: Row, shown: Sequence[Column]) -> list[Range]:
     for _, run in groupby(sorted(listed, key=lambda column: column.extra), key=result):
         builds = tuple(column.build for column in run)
         found.append(Range(builds, tuple(cells[build.id] for build in builds if build.id in cells)))
+    return found
+
+
+def results(row: Row, shown: Sequence[Column]) -> list[list[Range]]:
+    """The ranges that were run, grouped where only releases that were not run lie between equal results."""
+    crossed = transitions_so_far(row, shown)
+    extra = {column.build.id for column in shown if column.extra}
+
+    def result(span: Range) -> object:
+        cell, build = span.cells[0], span.builds[0].id
+        return cell.verdict, cell.signature, cell.fidelity, cell.device, build if build in extra else crossed[build]
+
+    return [list(spans) for _, spans in groupby((span for span in ranges(row, shown) if span.cells), key=result)]
+
+
+def families(rows: Sequence[Row]) -> list[list[Row]]:
+    """Each repro's row, with those of its variants."""
+    found: list[list[Row]] = []
+    for row in rows:
+        if not (row.repro.variant and found):
+            found.append([])
+        found[-1].append(row)
     return found
 
 

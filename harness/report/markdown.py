@@ -1,7 +1,7 @@
 """The report as a comment to paste into GitHub."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from harness.report import causes, layout, usable, words
@@ -9,10 +9,16 @@ from harness.report.layout import Column, Range
 from harness.report.publishable import first_failure, shorten
 from harness.values.causes import Cause
 from harness.values.results import Report, Row, Transition
+from harness.verdicts.commands import PASTED_NAME
 
 LIMIT = 65_536  # GitHub's, in characters. Counting bytes keeps within it however they are counted
 _BLOCK_LIMITS = (20_000, 6_000, 2_000, 800)  # tried in turn, until the whole fits
 _LONGEST_LINE = 600
+_MOST_OPEN_LINES = 30  # of the answer, the table and the script together. Beyond that, the script is folded
+_MOST_OPEN_RESULTS = 6
+_MOST_OPEN_TRANSITIONS = 3
+_MADE_BY = "Made by torch-bisect; `pip install .` in a clone of it gives the command."
+_HEADER = re.compile(r"(?ms)^[ \t]*#[ \t]*///[ \t]*script[ \t]*$.*?^[ \t]*#[ \t]*///[ \t]*$")
 
 # GitHub links these even after a backslash, so they go in code spans.
 _LINKED = re.compile(r"@|#\d|GH-\d|://|www\.|:\w+:", re.IGNORECASE)
@@ -23,11 +29,12 @@ _LIST_MARKER = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
 def render(report: Report, caption: str) -> str:
     shown = layout.columns(report)
     opening = [f"## {_prose(words.title(report))}"]
-    extent = _prose(f"{words.summary(report)} {caption}")
-    alone = len(words.parents(report)) == 1
+    extent = f"{_prose(f'{words.summary(report)} {caption}')} {_MADE_BY}"
+    families = layout.families(report.rows)
     for limit in _BLOCK_LIMITS:
-        blocks = (block for row in report.rows for block in _row(row, shown, limit, alone=alone))
-        kept, whole = _fitting(opening, chain(blocks, [extent]) if alone else chain([extent], blocks))
+        sections = (_Section(rows, shown, report.subject, limit, alone=len(families) == 1) for rows in families)
+        blocks = (block for section in sections for block in section.blocks())
+        kept, whole = _fitting(opening, chain(blocks, [extent]) if len(families) == 1 else chain([extent], blocks))
         if whole:
             return "\n\n".join(kept) + "\n"
     return _answers_only(report, [*opening, extent])
@@ -60,35 +67,99 @@ def _answer(row: Row) -> str:
     return " ".join(map(_prose, [row.answer, *(reported if row.reported else ())]))
 
 
-def _row(row: Row, shown: Sequence[Column], limit: int, *, alone: bool) -> Iterator[str]:
-    header, is_variant = row.repro.header, bool(row.repro.variant)
-    if is_variant:
-        yield f"#### Variant {_code(row.repro.label)}"
-    elif not alone:
-        yield f"### {_code(row.repro.label)}" + (f": {_prose(header.title)}" if header.title else "")
-    if row.symptom and not is_variant:
-        yield f"**Symptom:** {_prose(row.symptom.words)}"
-    yield _prose(row.answer)
-    yield _table(layout.ranges(row, shown))
-    if remarks := list(_remarks(row, shown)):
-        yield "\n".join(f"- {remark}" for remark in remarks)
-    if is_variant:
-        return
-    yield from _evidence(row, limit, alone=alone)
-    if row.command:
-        yield f"To repeat this:\n\n{_fenced(row.command, 'sh', limit)}"
+class _Section:
+    """One repro and its variants: a few lines to read, and the rest folded."""
+
+    def __init__(self, rows: Sequence[Row], shown: Sequence[Column], subject: str, limit: int, *, alone: bool) -> None:
+        self._row, *self._variants = rows
+        self._shown, self._subject, self._limit, self._alone = shown, subject, limit, alone
+
+    def blocks(self) -> Iterator[str]:
+        row = self._row
+        if not self._alone:
+            title = row.repro.header.title
+            yield f"### {_code(row.repro.label)}" + (f": {_prose(title)}" if title else "")
+        opening = [_bullets(self._headlines())]
+        if results := layout.results(row, self._shown):
+            table = _table(results, self._subject)
+            opening.append(table if len(results) <= _MOST_OPEN_RESULTS else _details("Each release", table))
+        yield from opening
+        if script := _bare(row.repro.script):
+            block = _fenced(script, "python", self._limit)
+            fits = "\n\n".join([*opening, block]).count("\n") < _MOST_OPEN_LINES
+            yield block if fits and self._alone else _details("Script", block)
+        if row.pasted_command:
+            saved = f"save the script as `{PASTED_NAME}`{' beside its input files' if row.repro.files else ''}"
+            yield f"To repeat this, {saved} and run {self._command(row.pasted_command)}"
+        elif row.command:
+            yield f"To repeat this, run {self._command(row.command)}"
+        yield _details("Notes, output and evidence", "\n\n".join(filter(None, self._evidence())))
+
+    def _command(self, command: str) -> str:
+        """A line end can only be within single quotes, where bash has another way to spell it."""
+        return _span(shorten(command, self._limit).replace("\n", r"'$'\n''"))
+
+    def _headlines(self) -> Iterator[str]:
+        row = self._row
+        if row.symptom:
+            yield f"**Symptom:** {_prose(row.symptom.words)}"
+        yield f"**Answer:** {_prose(row.answer)}"
+        yield from (_transition(row, edge) for edge in row.transitions[-_MOST_OPEN_TRANSITIONS:])
+        yield from (f"**Disagreement:** {_prose(text)}" for text in row.disagreements)
+        for variant in self._variants:
+            yield f"Variant {_code(variant.repro.variant or '')}: {_prose(words.in_brief(variant))}"
+
+    def _remarks(self) -> Iterator[str]:
+        row, header = self._row, self._row.repro.header
+        yield from (_transition(row, edge) for edge in row.transitions[:-_MOST_OPEN_TRANSITIONS])
+        passing = usable.passing(row, self._shown)
+        if specifiers := usable.specifiers(usable.releases(self._shown), passing, self._subject):
+            simulated = " (simulated)" if words.is_simulated(row) else ""
+            yield f"Seen to pass{simulated}: {' or '.join(map(_code, specifiers))}"
+        yield from (f"*Reported, not measured.* {_prose(claim)}" for claim in row.reported)
+        yield from map(_prose, filter(None, [*row.notes, header.note]))
+        yield from (f"Changed in the script: {_prose(change)}" for change in row.repro.changes)
+        links = dict.fromkeys([*header.links, *(claim.link for claim in header.reported if claim.link)])
+        yield from (f"<{link}>" if words.is_link(link) else _code(link) for link in links)
+
+    def _evidence(self) -> Iterator[str]:
+        row, limit = self._row, self._limit
+        yield _bullets(self._remarks())
+        if failure := first_failure(row):
+            build = _prose(failure.build.id)
+            if failure.findings:
+                yield f"Seen on {build} ({words.device(failure)}):"
+                yield _fenced(words.findings(failure.findings), "text", limit)
+            if output := words.output(failure):
+                yield f"Output on {build}:\n\n{_fenced(output, 'text', limit)}"
+        for edge in row.transitions:
+            heading = _prose(words.transition(edge))
+            if edge.diff:
+                yield f"{heading}, the change of output:\n\n{_fenced(edge.diff, 'diff', limit)}"
+            if edge.cause and (edge.cause.found or edge.cause.complete):
+                yield f"{heading}, the cause:"
+                yield from _cause(row, edge, edge.cause, limit)
+        if row.collect_env:
+            yield f"`collect_env` of the first bad build:\n\n{_fenced(row.collect_env, 'text', limit)}"
 
 
-def _table(found: Sequence[Range]) -> str:
-    lines = ["| torch | Result | Device | Detail |", "|---|---|---|---|"]
-    for span in found:
-        if not span.cells:
-            lines.append(_table_line(_prose(span.label), "*not run*", "", ""))
-            continue
-        cell = span.cells[0]
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _bare(script: str) -> str:
+    """Without its header, and without the blank lines that stand for a report's prose."""
+    return re.sub(r"\n{4,}", "\n\n", _HEADER.sub("", script, count=1)).strip("\n")
+
+
+def _table(results: Sequence[Sequence[Range]], subject: str) -> str:
+    lines = [_table_line(_prose(subject), "Result", "Device", "Detail"), "|---|---|---|---|"]
+    for spans in results:
+        cell = spans[0].cells[0]
         result = f"**{cell.verdict}**" if cell.signature else cell.verdict
-        detail = [_code(cell.signature or ""), _prose(span.reason)]
-        lines.append(_table_line(_prose(span.label), result, words.device(cell), " ".join(filter(None, detail))))
+        reason = Range((), tuple(each for span in spans for each in span.cells)).reason
+        detail = " ".join(filter(None, [_code(cell.signature or ""), _prose(reason)]))
+        lines.append(_table_line(_prose(", ".join(span.label for span in spans)), result, words.device(cell), detail))
     return "\n".join(lines)
 
 
@@ -96,65 +167,32 @@ def _table_line(*cells: str) -> str:
     return "| " + " | ".join(re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in cells) + " |"
 
 
-def _remarks(row: Row, shown: Sequence[Column]) -> Iterator[str]:
-    for edge in row.transitions:
-        yield "\n  - ".join([_transition(edge), *map(_prose, causes.summary(row, edge))])
-    if specifiers := usable.specifiers(usable.releases(shown), usable.passing(row, shown)):
-        yield f"Seen to pass{' (simulated)' if words.is_simulated(row) else ''}: {' or '.join(map(_code, specifiers))}"
-    yield from (f"*Reported, not measured.* {_prose(claim)}" for claim in row.reported)
-    yield from (f"**Disagreement:** {_prose(text)}" for text in row.disagreements)
-    yield from map(_prose, row.notes)
-    if not row.repro.variant:
-        header = row.repro.header
-        yield from map(_prose, filter(None, [header.note]))
-        yield from (f"Changed in the script: {_prose(change)}" for change in row.repro.changes)
-        links = dict.fromkeys([*header.links, *(claim.link for claim in header.reported if claim.link)])
-        yield from (f"<{link}>" if words.is_link(link) else _code(link) for link in links)
-
-
-def _transition(edge: Transition) -> str:
+def _transition(row: Row, edge: Transition) -> str:
     parts = [f"**{_prose(words.transition(edge))}**"]
     if link := words.comparison(edge):
         parts.append(f"([commits since {_prose(edge.before.build.id)}]({link}))")
     sentences = [
+        *causes.summary(row, edge),
         f"Not decided: {', '.join(edge.undecided_between)}" if edge.undecided_between else "",
         edge.remark or "",
-        words.ownership(edge),
+        words.versions(edge, row.repro.dependencies),
+        words.blame(edge),
         words.nightly_remark(edge),
     ]
     return ". ".join([" ".join(parts), *(_prose(text.rstrip(".")) for text in sentences if text)]) + "."
 
 
-def _evidence(row: Row, limit: int, *, alone: bool) -> Iterator[str]:
-    yield _details("Script", _fenced(row.repro.script, "python", limit), is_open=alone)
-    if failure := first_failure(row):
-        build = _prose(failure.build.id)
-        if failure.findings:
-            yield f"Seen on {build} ({words.device(failure)}):"
-            yield _fenced(words.findings(failure.findings), "text", limit)
-        if output := words.output(failure):
-            yield f"Output on {build}:\n\n{_fenced(output, 'text', limit)}"
-    for edge in row.transitions:
-        heading = _prose(words.transition(edge))
-        if edge.diff:
-            yield _details("Change of output", f"{heading}:\n\n{_fenced(edge.diff, 'diff', limit)}")
-        if edge.cause and (edge.cause.found or edge.cause.complete):
-            yield _details("Cause", "\n\n".join([f"{heading}:", *_cause(row, edge, edge.cause, limit)]))
-    if row.collect_env:
-        yield _details("collect_env of the first bad build", _fenced(row.collect_env, "text", limit))
-
-
 def _cause(row: Row, edge: Transition, cause: Cause, limit: int) -> Iterator[str]:
     links = (f"[History of {_prose(path)}]({link})" for path, link in causes.histories(edge).items())
-    yield "\n".join(f"- {text}" for text in chain(map(_prose, causes.particulars(row, edge)), links))
+    yield _bullets(chain(map(_prose, causes.particulars(row, edge)), links))
     if cause.proof:
         yield _fenced(cause.proof.patch, "diff", limit)
     if cause.operator and cause.operator.script:
         yield _fenced(cause.operator.script, "python", limit // 4)
 
 
-def _details(summary: str, body: str, *, is_open: bool = False) -> str:
-    return f"<details{' open' if is_open else ''}><summary>{summary}</summary>\n\n{body}\n\n</details>"
+def _details(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
 def _ticks(text: str, least: int) -> str:
@@ -173,7 +211,10 @@ def _one_line(text: str) -> str:
 
 
 def _code(text: str) -> str:
-    text = _one_line(text)
+    return _span(_one_line(text))
+
+
+def _span(text: str) -> str:
     ticks, pad = _ticks(text, 1), " " if "`" in text else ""
     return text and f"{ticks}{pad}{text}{pad}{ticks}"
 

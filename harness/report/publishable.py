@@ -70,7 +70,8 @@ class _Gate:
     def __init__(self, report: Report, room: int) -> None:
         cells = [cell for row in report.rows for cell in row.cells]
         builds = [*report.builds, *(cell.build for cell in cells)]
-        self._redact = Redactor(package.url for build in builds for package in build.packages)
+        variables = (pair for row in report.rows for pair in row.repro.header.env.items())
+        self._redact = Redactor((package.url for build in builds for package in build.packages), variables)
         telling = [cell.outcome for row in report.rows for cell in _telling_cells(row) if cell and cell.outcome]
         self._telling = {id(outcome) for outcome in telling}
         self._telling_limit = _fair_share(telling, room // 3)

@@ -20,6 +20,7 @@ _ORDINARY_NAMES = re.compile(
 )
 _INDEX_VARIABLES = re.compile(r"(PIP|UV)_\w*(INDEX|INDEX_URL|FIND_LINKS)|(HTTPS?|ALL)_PROXY", re.IGNORECASE)
 _SECRET_VARIABLES = re.compile(r"TOKEN$|SECRET|PASSWORD|PASSWD|API_?KEY", re.IGNORECASE)
+_MAYBE_SECRET_VARIABLES = re.compile(r"TOKEN|SECRET|PASS|PWD|KEY|AUTH|CREDENTIAL|COOKIE|SESSION|DSN", re.IGNORECASE)
 _SHORTEST_SECRET = 8
 _UPSTREAM_HOST = "github.com"  # it may serve wheels, but links to it are the point of a report
 
@@ -84,15 +85,18 @@ _SECRET_ARGUMENTS = tuple(
 
 
 class Redactor:
-    """Removes what is private about this machine. `addresses` are where packages came from: URLs or paths."""
+    """Removes what is private about this machine. `addresses` are where packages came from: URLs or paths.
 
-    def __init__(self, addresses: Iterable[str] = ()) -> None:
+    `variables` are those that scripts were given.
+    """
+
+    def __init__(self, addresses: Iterable[str] = (), variables: Iterable[tuple[str, str]] = ()) -> None:
         addresses = set(addresses)
         configured = [value for name, value in os.environ.items() if _INDEX_VARIABLES.fullmatch(name)]
         self._index_hosts = {host.lower() for text in (*addresses, *configured) for host in _HOST.findall(text)}
         self._index_hosts.discard(_UPSTREAM_HOST)
         self._rules = [
-            *_secret_rules(),
+            *_secret_rules(variables),
             *_SECRET_ARGUMENTS,
             _INDEX_OPTION,
             _Rule(("://",), _ADDRESS, self._address),
@@ -155,10 +159,19 @@ def _word_rule(word: str, replacement: str) -> _Rule:
     return _Rule((word.lower(),), rf"(?<![a-zA-Z0-9]){re.escape(word)}(?![a-zA-Z0-9])", replacement)
 
 
-def _secret_rules() -> Iterator[_Rule]:
-    for name, value in sorted(os.environ.items()):
-        if _SECRET_VARIABLES.search(name) and len(value) >= _SHORTEST_SECRET:
-            yield _Rule((value.lower(),), re.escape(value), "<secret>")
+def _secret_rules(given: Iterable[tuple[str, str]]) -> Iterator[_Rule]:
+    ours = {value for name, value in os.environ.items() if _SECRET_VARIABLES.search(name)}
+    secrets = {value for value in ours if len(value) >= _SHORTEST_SECRET}
+    secrets |= {value for name, value in given if _could_be_secret(name, value)}
+    for value in sorted(secrets, key=lambda value: (-len(value), value)):
+        yield _Rule((value.lower(),), re.escape(value), "<secret>")
+
+
+def _could_be_secret(name: str, value: str) -> bool:
+    """By its name, unless it is only a switch or a count; or by a long run of letters and digits in it."""
+    is_plain = re.fullmatch(r"(?i)\d{0,5}|true|false|yes|no|on|off|.{0,3}", value)
+    is_random = any(re.search(r"\d", run) and not run.isdigit() for run in re.findall(r"[A-Za-z0-9+=]{16,}", value))
+    return is_random or (not is_plain and _MAYBE_SECRET_VARIABLES.search(name) is not None)
 
 
 def _path_rules(packages: Iterable[str]) -> Iterator[_Rule]:

@@ -46,7 +46,7 @@ def passing_all(each: Sequence[Mapping[str, int]]) -> dict[str, tuple[int, ...]]
     return {version: tuple(good[version] for good in each) for version in shared}
 
 
-def specifiers(stretches: Sequence[Sequence[str]], good: Mapping[str, object]) -> list[str]:
+def specifiers(stretches: Sequence[Sequence[str]], good: Mapping[str, object], subject: str = "torch") -> list[str]:
     """Specifiers that together admit the good releases and no other, newest first, each within one behaviour.
 
     usable.js has its twin.
@@ -62,13 +62,13 @@ def specifiers(stretches: Sequence[Sequence[str]], good: Mapping[str, object]) -
             else:
                 groups[-1] += stretch[previous + 1 : index + 1]
             previous = index
-    return [_specifier(group, good) for group in reversed(groups)]
+    return [subject + _specifier(group, good) for group in reversed(groups)]
 
 
 def _specifier(group: Sequence[str], good: Collection[str]) -> str:
     if len(group) == 1:
-        return f"torch=={group[0]}"
-    return f"torch>={group[0]},<={group[-1]}" + "".join(f",!={version}" for version in group if version not in good)
+        return f"=={group[0]}"
+    return f">={group[0]},<={group[-1]}" + "".join(f",!={version}" for version in group if version not in good)
 
 
 def _follows(older: str, newer: str) -> bool:

@@ -4,6 +4,7 @@ import re
 import signal
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date, timedelta
 
 from harness.values.observation import Event, Outcome
 from harness.values.repro import Fidelity, UpstreamReport
@@ -25,6 +26,7 @@ FIDELITIES: dict[Fidelity, str] = {
 }
 
 UPSTREAM = "https://github.com/pytorch/pytorch"
+_NIGHTLY_LAG = timedelta(days=2)
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _WEB_ADDRESS = re.compile(r"https?://[^\s<>\"`\\]+", re.IGNORECASE)
 _SIGNALS = {-member.value: member.name for member in signal.Signals}
@@ -112,21 +114,57 @@ def label(edge: Transition, side: Cell) -> str:
     return side.build.id if edge.subject == "torch" else side.version
 
 
-def ownership(edge: Transition) -> str:
-    """What else differs across a transition, and whether that is its cause."""
+def in_brief(row: Row) -> str:
+    """A variant's answer."""
+    if row.status == "never" and row.cells:
+        passes = sum(cell.verdict == "pass" for cell in row.cells)
+        where = "the simulated GPU" if is_simulated(row) else "the GPU" if row.device == "cuda" else "the CPU"
+        return f"passes on {where}, with {passes} of the {count(len(row.cells), 'build')} tried, and fails with none."
+    return row.answer
+
+
+def versions(edge: Transition, requirements: Iterable[str]) -> str:
+    """Of Python, numpy, the repro's packages and any other that differs, on each side."""
+    before, after = edge.before.info, edge.after.info
+    if not (before and after):
+        return ""
+    named = (re.split(r"[^\w.-]", requirement)[0] for requirement in requirements)
+    pairs = {"Python": (before.python, after.python)}
+    for name in dict.fromkeys(["numpy", *named, *edge.differs]):
+        if name in before.packages and name in after.packages and name != edge.subject:
+            pairs[name] = before.packages[name], after.packages[name]
+    told = (f"{name} {old}" if old == new else f"{name} {old} then {new}" for name, (old, new) in pairs.items())
+    return f"Run with {', '.join(told)}."
+
+
+def blame(edge: Transition) -> str:
+    """Whether what else differs across a transition is its cause."""
     if not edge.differs:
         return ""
-    versions = ", ".join(f"{name} {old} and {new}" for name, (old, new) in edge.differs.items())
-    verdicts = {"torch": "The change is torch's all the same", None: "They could not be told from torch"}
-    return f"The two sides had {versions}. {verdicts.get(edge.owner, f'The change comes from {edge.owner}')}."
+    verdicts = {
+        edge.subject: f"The change is {edge.subject}'s all the same.",
+        None: f"They could not be told from {edge.subject}.",
+    }
+    return verdicts.get(edge.owner, f"The change comes from {edge.owner}.")
 
 
 def comparison(edge: Transition) -> str | None:
     """Upstream's page of the commits between the two builds, if both can be named and they differ."""
-    if not edge.may_be_own:
+    if not edge.may_be_own or edge.subject != "torch":
         return None
+    if "nightly" in (edge.before.build.source, edge.after.build.source):
+        return _commits_of_main(edge)
     before, after = revision(edge.before), revision(edge.after)
     return f"{UPSTREAM}/compare/{before}...{after}" if before and after and before != after else None
+
+
+def _commits_of_main(edge: Transition) -> str | None:
+    """A nightly's own commit has only the last nightly for its parent, so main's are found by their days."""
+    days = [re.search(r"\.dev(\d{4})(\d\d)(\d\d)$", cell.version) for cell in (edge.before, edge.after)]
+    if not (days[0] and days[1]):
+        return None
+    first, last = (date(*map(int, day.groups())) for day in (days[0], days[1]))
+    return f"{UPSTREAM}/commits/main?since={first - _NIGHTLY_LAG}&until={last}"
 
 
 def revision(cell: Cell) -> str | None:
@@ -140,7 +178,7 @@ def revision(cell: Cell) -> str | None:
 def nightly_remark(edge: Transition) -> str:
     if "nightly" not in (edge.before.build.source, edge.after.build.source):
         return ""
-    return "A nightly's commit is synthetic: its subject names the commit of main."
+    return "A nightly is cut from main some hours before its date. The subject of its own commit names the one on main."
 
 
 def is_link(address: str) -> bool:

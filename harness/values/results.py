@@ -103,6 +103,7 @@ class Row(Struct, frozen=True):
     other_changes: tuple[Transition, ...] = ()  # those that are not the followed bug's
     directed: bool = True  # something says that failing is the bug: a new error may otherwise be a new check
     excused: bool = False  # the newest release fails only for a removed name, or through another package
+    pasted_command: str = ""  # repeats it from the script without its header
 
     @property
     def still_broken(self) -> bool:
@@ -113,3 +114,7 @@ class Report(Struct, frozen=True):
     builds: tuple[Build, ...]  # every column, run or not, oldest first; a release's builds stand together
     rows: tuple[Row, ...]  # a variant's row follows its parent's
     varied: Varied | None = None  # where the columns are another package's releases, and `builds` is the one held
+
+    @property
+    def subject(self) -> str:
+        return self.varied.package if self.varied else "torch"

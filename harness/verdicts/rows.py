@@ -1,7 +1,5 @@
 """Puts a row of the report together."""
 
-import shlex
-
 from msgspec.structs import replace
 
 from harness.values.axis import Axis
@@ -9,7 +7,7 @@ from harness.values.builds import Build
 from harness.values.observation import EnvironmentInfo
 from harness.values.question import Question
 from harness.values.results import Cell, Row, Transition
-from harness.verdicts import answers, owners, pins, story, symptom_words, upstream
+from harness.verdicts import answers, commands, owners, pins, story, symptom_words, upstream
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ, judge
@@ -58,8 +56,9 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         transitions=tuple(transitions),
         reported=tuple(map(upstream.in_words, reported)),
         disagreements=tuple(upstream.disagreements(reported, history)),
-        notes=tuple(notes(evidence, history, _command(question, "bisect", "--device", "cuda"))),
-        command=_command(question, "bisect", *_row_flags(question)),
+        notes=tuple(notes(evidence, history, commands.command(question, "bisect", "--device", "cuda"))),
+        command=commands.for_row(question),
+        pasted_command="" if question.repro.project else commands.for_pasted_script(question, history),
         symptom=symptom_words.check(evidence, history),
         other_changes=tuple(changes(anything, others)),
         directed=story.is_directed(history),
@@ -141,7 +140,7 @@ def _other_axes(question: Question, transitions: list[Transition]) -> str:
     """For each package that is to blame, the command that finds its release."""
     blamed = {edge.owner: edge.after.build.id for edge in transitions if edge.owner in edge.differs}
     return " ".join(
-        f"To find the release of {owner}: `{_command(question, 'bisect', '--package', str(owner), '--torch', build)}`"
+        f"To find the release of {owner}: `{commands.for_package(question, str(owner), build)}`"
         for owner, build in blamed.items()
     )
 
@@ -178,7 +177,7 @@ def _cell(question: Question, judged: Judged, *, broken: bool) -> Cell:
         outcome=observation.outcome,
         info=observation.info,
         findings=tuple(event for event in judged.shown.outcome.events if event.event == "finding"),
-        command=_command(question, "bisect" if question.varied else "run", *where),
+        command=commands.command(question, "bisect" if question.varied else "run", *where),
         release=judged.column.release,
         environment=judged.column.environment,
     )
@@ -188,22 +187,3 @@ def _as_run(build: Build, info: EnvironmentInfo | None) -> Build:
     """The build with the package that ran, which is not its usual one on another Python."""
     ran = (package for package in build.packages if info and info.python.startswith(f"{package.python}."))
     return replace(build, package=next(ran, build.package))
-
-
-def _row_flags(question: Question) -> list[str]:
-    options = {
-        "--device": None if question.device == "auto" else question.device,
-        "--bad": question.bad,
-        "--good": question.good,
-        "--slower-than": question.slower_than and f"{question.slower_than:g}",
-        "--larger-than": question.larger_than and f"{question.larger_than:g}",
-        "--measure": question.measure,
-        "--package": question.subject if question.varied else None,
-        "--torch": question.varied.build.id if question.varied else None,
-    }
-    return [word for option, value in options.items() if value for word in (option, value)]
-
-
-def _command(question: Question, name: str, *options: str) -> str:
-    expect = [f"--expect={question.expect}"] if question.expect else []
-    return shlex.join(["torch-bisect", name, question.repro.target, *options, *expect, *question.flags])

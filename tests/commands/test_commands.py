@@ -1,6 +1,8 @@
 import json
 import os
 import pty
+import re
+import shlex
 import subprocess
 import sys
 
@@ -223,3 +225,25 @@ def test_the_cache_is_listed_by_release_with_its_shared_packages_as_one_line(own
     own_world.run("matrix", own_world.script("pass"))
     lines = own_world.run("cache", "list").stdout.splitlines()
     assert [line.split()[:2] for line in lines[:-1]] == [["2.9.0", "thin"], ["2.10.0", "thin"], ["shared", "packages"]]
+
+
+def test_the_comments_command_works_from_its_script_and_a_secret_variable_is_hidden(world):
+    script = world.script("""
+        # /// script
+        # dependencies = ["helper<2"]
+        # [tool.torch-bisect]
+        # expect = "late"
+        # args = ["-x"]
+        # ///
+        import helper, os, sys
+        print(os.environ.get("LOGIN"))
+        assert sys.argv[1] and not torch.at("2.0.0"), "early"
+        assert not torch.at("2.2.1"), "late"
+    """)
+    first = world.row("bisect", script, "--env", "LOGIN=a1b2c3d4e5f6a7b8c9")
+    comment = (world.folder / "reports/matrix.md").read_text()
+    assert "a1b2c3" not in comment and "<secret>" in comment and "helper 1.2" in comment
+    (world.folder / "repro.py").write_text(re.search(r"(?s)```python\n(.*?)```", comment)[1])
+    world.env["LOGIN"] = "mine"
+    again = world.row(*shlex.split(re.search(r"and run `torch-bisect (.*)`", comment)[1].replace(" -- ", " --arg=")))
+    assert edges(again) == edges(first) == [("introduced", "2.2.1"), ("fixed", "2.3.0")]

@@ -28,16 +28,20 @@ def test_it_has_what_a_maintainer_asks_for():
     first, second = (cell.info.facts["git"] for cell in reports.single().rows[0].cells[1:3])
     in_order = [
         "introduced in 1.4.0 and fixed in 1.5.0",
-        "| 1.0.1 to 1.3.0 | *not run* |",
-        f"| 1.4.0 | **fail** | simulated GPU: launches checked, no kernel run | `{reports.SIGNATURE}` |",
         f"https://github.com/pytorch/pytorch/compare/{first}...{second}",
         "Likely cause, in compiled code",
-        "*Reported, not measured.* Fixed in 1.5.0",
+        "Run with Python 3.7.16, numpy 1.18.1.",
+        "| 1.0.0, 1.3.1 | pass |",
+        f"| 1.4.0 | **fail** | simulated GPU: launches checked, no kernel run | `{reports.SIGNATURE}` |",
         f"```python\n{reports.SCRIPT}```",
+        "torch-bisect bisect pool",
+        "<details>",
+        "*Reported, not measured.* Fixed in 1.5.0",
         reports.REFUSED.detail,
         reports.TRACEBACK,
-        "<details><summary>collect_env of the first bad build</summary>\n\n```text\nPyTorch version: 1.4.0",
-        "torch-bisect bisect pool",
+        "`collect_env` of the first bad build:\n\n```text\nPyTorch version: 1.4.0",
+        "</details>",
+        "Made by torch-bisect",
     ]
     assert re.search(".*".join(map(re.escape, in_order)), text, re.DOTALL)
 
@@ -57,7 +61,7 @@ def test_only_a_graft_is_called_proof():
     assert "proved" not in likely
     assert "Cause, proved: Adam.step" in proved
     assert "Speed up Adam, pull request 7" in proved
-    assert "+    new()" in proved.partition("<summary>Cause</summary>")[2]
+    assert "+    new()" in proved.partition("<details>")[2]
 
 
 def test_a_transition_across_a_gap_names_no_single_release():
@@ -74,6 +78,21 @@ def test_without_commits_the_comparison_takes_the_tags_of_releases(source, versi
     builds = reports.build("1.4.0"), reports.build(version, source=source)
     edge = Transition("changed", *(replace(reports.cell(build, "pass"), info=None) for build in builds))
     assert words.comparison(edge) == (expected and f"https://github.com/pytorch/pytorch/compare/{expected}")
+
+
+def test_a_nightlys_link_leads_to_the_commits_of_main():
+    builds = (reports.build(f"2.2.0.dev202310{day}", source="nightly") for day in ("09", "10"))
+    edge = Transition("changed", *(reports.cell(build, "pass") for build in builds))
+    assert words.comparison(edge) == "https://github.com/pytorch/pytorch/commits/main?since=2023-10-07&until=2023-10-10"
+
+
+def test_under_forty_lines_are_unfolded_however_long_the_history_and_the_script():
+    for pattern, lines in ("pF", 15), ("ppFpFpuiFpFp", 15), ("pF", 200):
+        row = reports.row("a", pattern, cause=reports.PROVED)
+        row = replace(row, repro=replace(row.repro, script="# /// script\n# ///\n" + "print(1)\n" * lines))
+        text = rendered(Report(reports.BUILDS, (row, *(reports.row("a", "p", variant=name) for name in "bc"))))
+        assert len(re.sub(r"(?s)<details>.*?</details>", "folded", text).splitlines()) < 40
+        assert "/// script" not in text and "- Variant `b`: passes on the CPU" in text
 
 
 def assert_stays_text(text):

@@ -29,7 +29,7 @@ function openCell(mark) {
     else if (text) parts.push(element("h3", label), form === "command" ? copyable(text) : element("pre", text));
   });
   data.settings[indexes.at(-1)].forEach(addFact);
-  showDialog(`${nameOf(row)} on torch ${build}`, parts);
+  showDialog(`${nameOf(row)} on ${data.subject} ${build}`, parts);
 }
 
 dialog.addEventListener("click", ({ target, clientX, clientY }) => {

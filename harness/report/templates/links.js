@@ -42,7 +42,7 @@ function resolve(hash) {
   const mark = named(name, [...row.querySelectorAll("a.mark")], (link) => link.hash.slice(1));
   if (mark) return { row, mark };
   const [before, after] = decoded(release).split("~");
-  const missing = after ? `transition from ${before} to ${after}` : `result on torch ${before}`;
+  const missing = after ? `transition from ${before} to ${after}` : `result on ${data.subject} ${before}`;
   return { row, problem: `This report has no ${missing} for ${nameOf(row)}.` };
 }
 

@@ -17,9 +17,9 @@ function specifiers(passing) {
     });
   }
   return groups.map((group) => {
-    if (group.length === 1) return `torch==${group[0]}`;
+    if (group.length === 1) return `${data.subject}==${group[0]}`;
     const excluded = group.filter((version) => !isGood(version)).map((version) => `,!=${version}`);
-    return `torch>=${group[0]},<=${group.at(-1)}${excluded.join("")}`;
+    return `${data.subject}>=${group[0]},<=${group.at(-1)}${excluded.join("")}`;
   });
 }
 
