@@ -41,22 +41,22 @@ def files(names: FileNames, cause: Cause) -> dict[str, str]:
     return {name: text for name, text in texts if name and text}
 
 
-def summary(row: Row, edge: Transition) -> list[str]:
+def summary(row: Row, edge: Transition, *, brief: bool = False) -> list[str]:
     """A sentence for each thing that is known, and how to learn more."""
     cause = edge.cause
     if not edge.can_be_explained:
         return []
-    told = list(_findings(cause)) if cause else []
+    told = list(_findings(cause, brief)) if cause else []
     if cause and cause.complete:
         return told or ["No cause was found."]
     command = row.command.replace(" bisect ", " why ", 1) or "torch-bisect why"
     return [*told, f"{'For more of' if told else 'For'} the cause: {command}"]
 
 
-def _findings(cause: Cause) -> Iterator[str]:
+def _findings(cause: Cause, brief: bool) -> Iterator[str]:
     if cause.operator:
         which = f"the backward of {cause.operator.name}" if cause.operator.backward else cause.operator.name
-        yield f"Operator: {which}. {cause.operator.evidence}"
+        yield f"Operator: {which}." + ("" if brief else f" {cause.operator.evidence}")
     if cause.stage:
         yield f"Stage of torch.compile: {cause.stage}."
     names = [function.name for function in cause.functions]

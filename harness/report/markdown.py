@@ -172,7 +172,7 @@ def _transition(row: Row, edge: Transition) -> str:
     if link := words.comparison(edge):
         parts.append(f"([commits since {_prose(edge.before.build.id)}]({link}))")
     sentences = [
-        *causes.summary(row, edge),
+        *causes.summary(row, edge, brief=True),
         f"Not decided: {', '.join(edge.undecided_between)}" if edge.undecided_between else "",
         edge.remark or "",
         words.versions(edge, row.repro.dependencies),
@@ -184,7 +184,8 @@ def _transition(row: Row, edge: Transition) -> str:
 
 def _cause(row: Row, edge: Transition, cause: Cause, limit: int) -> Iterator[str]:
     links = (f"[History of {_prose(path)}]({link})" for path, link in causes.histories(edge).items())
-    yield _bullets(chain(map(_prose, causes.particulars(row, edge)), links))
+    evidence = [cause.operator.evidence] if cause.operator else []
+    yield _bullets(chain(map(_prose, [*evidence, *causes.particulars(row, edge)]), links))
     if cause.proof:
         yield _fenced(cause.proof.patch, "diff", limit)
     if cause.operator and cause.operator.script:

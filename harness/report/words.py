@@ -119,7 +119,7 @@ def in_brief(row: Row) -> str:
     if row.status == "never" and row.cells:
         passes = sum(cell.verdict == "pass" for cell in row.cells)
         where = "the simulated GPU" if is_simulated(row) else "the GPU" if row.device == "cuda" else "the CPU"
-        return f"passes on {where}, with {passes} of the {count(len(row.cells), 'build')} tried, and fails with none."
+        return f"passes on {where}, in {passes} of {count(len(row.cells), 'build')} tried."
     return row.answer
 
 
