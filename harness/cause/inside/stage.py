@@ -29,9 +29,11 @@ def before_script() -> None:
     bisector = module.CompilerBisector
     bisector.bisection_enabled = True
     disable = bisector.disable_subsystem
+    # Some switches that it doesn't list turn off the whole backend.
+    listed = [subsystem.name for subsystem in module.BACKENDS.get(SETTINGS["backend"], ())]
 
     def noted(backend: str, subsystem: str, debug_info: Any = None) -> Any:
-        if backend == SETTINGS["backend"]:
+        if backend == SETTINGS["backend"] and subsystem in listed:
             note(subsystem, str(debug_info()) if debug_info else "")
         return disable(backend, subsystem, debug_info)
 
