@@ -120,12 +120,21 @@ def differences(before: Sequence[Call], after: Sequence[Call]) -> list[Differenc
     found += [Difference((call, None), "ending") for call in before if call.fatal and id(call) not in paired]
     found += [Difference((None, call), "ending") for call in after if call.fatal and id(call) not in paired]
 
+    if not any(call.fatal for call in (*before, *after)):
+        found = [difference for difference in found if not _is_of_masks(difference)]
+
     def rank(difference: Difference) -> int:
         if any(call and call.fatal for call in difference.calls):
             return 0
         return 1 if difference.what in ("ending", "values", "shape") else 2
 
     return sorted(found, key=rank)
+
+
+def _is_of_masks(difference: Difference) -> bool:
+    """Every comparison went from bytes to bools in 1.2, which matters only where something then refuses them."""
+    outputs = (call.outputs for call in difference.calls if call and call.outputs)
+    return difference.what == "dtype" and {one.dtype for value in outputs for one in value.tensors} == {"bool", "uint8"}
 
 
 def _calls(rank: str, log: bytes, reading: Reading) -> list[Call]:

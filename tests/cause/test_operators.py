@@ -55,6 +55,13 @@ def test_rounding_is_by_the_dtype(dtype, differs):
     assert bool(found(*sides)) == differs
 
 
+def test_a_mask_that_became_bool_counts_only_if_a_call_then_fails():
+    before, after = (call(1, "ge", tensor(1), tensor(1, dtype=dtype)) for dtype in ("uint8", "bool"))
+    assert found(calls(*before), calls(*after)) == []
+    crashed = calls(*after, begin(2, "triu", tensor(1, dtype="bool")), code=-11)
+    assert [name for name, _ in found(calls(*before), crashed)] == ["aten::triu", "aten::ge"]
+
+
 def test_the_call_that_crashed_comes_before_an_earlier_change_of_values():
     before = calls(*call(1, "rand", tensor(), tensor(0.1)), *call(2, "mul", tensor(3), tensor(9)))
     after = calls(*call(1, "rand", tensor(), tensor(0, nans=1)), begin(2, "mul", tensor(3)), code=-11)
