@@ -120,7 +120,10 @@ def _cold(folder, text):
 
 
 def _write_repros(folder, count):
-    """The shipped CPU repros in turn, each copy distinct. A hang is left out: both sides would only wait for it."""
+    """The shipped CPU repros in turn, each copy distinct.
+
+    A hang, ranks and the C++ compiler are left out: both sides would only wait for them.
+    """
     library = [r for r in repros.library(ROOT) if r.header.device != "cuda" and r.header.timeout == 60]
     library = [repro for repro in library if not repro.header.ranks]
     (folder / "repros").mkdir(exist_ok=True)
