@@ -231,6 +231,8 @@ def _why_no_python(run: Run) -> str:
     if run.environment.python:
         return f"the script or this release can't run on Python {run.environment.python}"
     compiling = " that it can compile on" if run.workload.traits.compiles else ""
+    if compiling and not bounds:
+        return f"this release has no build for a Python{compiling}"
     return f"the script needs Python {bounds or 3}, and this release has no such build{compiling}"
 
 

@@ -178,11 +178,11 @@ def test_a_compiled_function_is_ranked_through_a_crash_with_its_new_message_and_
     publish(world, *releases)
     quick = cause(world, "torch.divide(0)", command="bisect")
     assert (quick["functions"], quick["complete"]) == ([], False)
-    assert "symbols" not in world.run("cache").stdout
+    assert "symbol tables" not in world.run("cache").stdout
     found = cause(world, "torch.divide(0)", "--git", "clone")
     [function] = found["functions"]
     assert (found["proved"], function["name"], function["file"]) == (False, "at::native::divide", "aten/src/Divide.cpp")
     assert "on the stack" in function["evidence"]
     assert 'Only on 2.1.0 it says "cannot divide by zero"' in function["evidence"]
     assert [commit["hash"] for commit in found["commits"]] == commits[1:]
-    assert "symbols" in world.run("cache").stdout
+    assert "symbol tables" in world.run("cache").stdout

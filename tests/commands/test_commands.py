@@ -213,6 +213,29 @@ def test_minimize_resumes_from_the_runs_that_it_made(world):
     assert (world.folder / "second.py").read_text() == (world.folder / "first.py").read_text()
 
 
+def minimized(world, script):
+    world.run("minimize", world.script(script), "--bad", "2.2.1", "--good", "2.3.0")
+    return (world.folder / "bug_min.py").read_text()
+
+
+def test_minimize_keeps_the_seed_of_a_script_that_draws_numbers(own_world):
+    publish(own_world.index, ("2.2.1", "2.3.0"), "def manual_seed(seed): pass\ndef rand(): return 0.5\n")
+    short = minimized(own_world, 'print(1)\ntorch.manual_seed(3)\nassert not (torch.rand() and torch.at("2.2.1"))')
+    assert "torch.manual_seed(3)" in short and "print" not in short
+
+
+def test_minimize_keeps_what_only_a_plain_run_needs(world):
+    """A fork has our hash seed, 0, whether or not the script sets it."""
+    script = """
+        import os
+        print(1)
+        os.environ["PYTHONHASHSEED"] = "0"
+        assert not (os.environ["PYTHONHASHSEED"] == "0" and torch.at("2.2.1"))
+    """
+    short = minimized(world, script)
+    assert "os.environ['PYTHONHASHSEED'] = '0'" in short and "print" not in short
+
+
 def test_an_ascii_terminal_gets_escapes_and_json_stays_json(world):
     world.env["PYTHONIOENCODING"] = "ascii"
     script = world.script("raise ValueError('\u00e9 \U0001f525')")

@@ -138,8 +138,8 @@ def test_a_missing_part_of_the_set_up_exits_with_2_and_says_what_to_pass(world, 
 
 def test_a_package_that_torch_itself_asks_for_is_added(own_world):
     own_world.index.add("onnx", "1.0")
-    publish(own_world.index, ["2.0.0"], "def export():\n    import onnx\n")
-    assert verdicts(own_world.row("bisect", own_world.script("torch.export()"))) == {"2.0.0": "pass"}
+    publish(own_world.index, ["2.0.0"], "def convert():\n    import onnx\n")
+    assert verdicts(own_world.row("bisect", own_world.script("torch.convert()"))) == {"2.0.0": "pass"}
 
 
 def test_a_crash_is_placed_so_that_a_check_at_its_line_fixes_it(world):
