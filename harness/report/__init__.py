@@ -36,7 +36,7 @@ def write(report: Report, out: Path, stem: str = "matrix", *, caption: str | Non
         out / f"{stem}.png": image.render(*shown),
         out / f"{stem}.json": (as_json(report, caption=caption) if report.varied else data.render(*shown)).encode(),
     }
-    beside = {out / name: text.encode() for name, text in _beside(report, shown[0])}
+    beside = {out / name: text.encode(errors="backslashreplace") for name, text in _beside(report, shown[0])}
     try:
         out.mkdir(parents=True, exist_ok=True)
         _replace_all(contents | beside)
