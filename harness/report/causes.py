@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -22,9 +23,10 @@ class FileNames(Struct, frozen=True):
 
 
 def file_names(row: Row, edge: Transition) -> FileNames:
-    """A stopgap's name can be imported."""
-    cause = edge.cause or Cause()
-    stem = re.sub(r"[^A-Za-z0-9]+", "_", f"{row.repro.label[-100:]} {words.label(edge, edge.after)}").strip("_")
+    """A stopgap's name can be imported. Labels that differ only in what such a name can't hold get a checksum."""
+    cause, label = edge.cause or Cause(), row.repro.label
+    name = label if re.fullmatch(r"[A-Za-z0-9_]{1,100}", label) else f"{label[-100:]} {crc32(ascii(label).encode()):x}"
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", f"{name} {words.label(edge, edge.after)[:60]}").strip("_")
     return FileNames(
         script=f"operator_{stem}.py" if cause.operator and cause.operator.script else None,
         patch=f"cause_{stem}.patch" if cause.proof else None,

@@ -171,3 +171,10 @@ def test_the_image_stops_growing():
         return Image.open(io.BytesIO(image.render(report, ""))).height
 
     assert height(image.MOST_ROWS) < height(image.MOST_ROWS + 1) == height(1000)
+
+
+def test_two_tests_whose_names_differ_by_a_sign_get_their_own_files(tmp_path):
+    report = reports.saying("plain")
+    rows = [replace(report.rows[0], repro=replace(report.rows[0].repro, name=n)) for n in ("t[a+b]", "t[a-b]")]
+    write(Report(report.builds, tuple(rows)), tmp_path)
+    assert len(list(tmp_path.glob("stopgap_t_a_b_*.py"))) == 2
