@@ -46,16 +46,20 @@ class Grafter:
         mine, theirs = self.host.unit(place), self.donor.unit(place)
         return (mine and mine.essence) != (theirs and theirs.essence)
 
-    def graft(self, places: Iterable[Place]) -> dict[str, str]:
-        """The new text of each file that changes."""
+    def with_needs(self, places: Iterable[Place]) -> list[Place]:
+        """Those that differ, and then all that they bring."""
         taken = dict.fromkeys(place for place in places if self.differs(place))
         waiting = list(taken)
         while waiting:
             needed = [place for place in self._needs(waiting.pop()) if place not in taken]
             taken.update(dict.fromkeys(needed))
             waiting += needed
+        return list(taken)
+
+    def graft(self, places: Iterable[Place]) -> dict[str, str]:
+        """The new text of each file that changes."""
         by_file = defaultdict(list)
-        for path, name in taken:
+        for path, name in self.with_needs(places):
             by_file[path].append(name)
         return {path: self._rewritten(path, names) for path, names in sorted(by_file.items())}
 
@@ -80,6 +84,11 @@ class Grafter:
             return
         if unit.owner and unit.owner not in host.units:
             yield path, unit.owner
+        if unit.kind == "class" and name in host.units and unit.bases != host.units[name].bases:
+            # The host's class may have inherited these, from a base that it now loses.
+            yield from (
+                (path, own.name) for own in file.units.values() if own.owner == name and own.name not in host.units
+            )
         nodes = list(unit.own_nodes if name in host.units else unit.nodes)
         for missing in sorted(used for used in names_in(nodes) if not host.binders(used)):
             yield from ((path, binder.name) for binder in file.binders(missing))

@@ -86,7 +86,7 @@ def rank(before: Coverage, after: Coverage, hints: Hints) -> Cause:
         )
         return statistics.geometric_mean(factors)
 
-    best = sorted(changes, key=score, reverse=True)[:SHOWN]
+    best = sorted(changes, key=lambda change: (_is_quoted(change, hints), score(change)), reverse=True)[:SHOWN]
     functions = tuple(
         Function(
             change.name,
@@ -130,6 +130,11 @@ def _says(marks: frozenset[str], hints: Hints, usage: Counter[str]) -> bool:
     return any(_is_in(mark, hints.messages) and usage[mark] <= _FEW for mark in marks)
 
 
+def _is_quoted(change: _Change, hints: Hints) -> bool:
+    """A kernel that lacks a dtype gives a name of its own in the error: `"add_cpu" not implemented for 'Half'`."""
+    return any(f'"{text}" not implemented' in hints.messages for side in change.sides for text in side.says)
+
+
 def _is_in(mark: str, messages: str) -> bool:
     return len(mark) > 20 and mark.endswith('"') and mark.partition('"')[2][:-1] in messages
 
@@ -147,7 +152,7 @@ def _file(change: _Change, object_file: str | None) -> str | None:
 
 def _evidence(change: _Change, usage: Counter[str], hints: Hints, *, on_stack: bool) -> str:
     told = ["It is on the stack at the failure."] if on_stack else []
-    if _says(change.kept, hints, usage):
+    if _says(change.kept, hints, usage) or _is_quoted(change, hints):
         told.append("It holds the error's message.")
     only = hints.labels[change.ran[1]]
     if not all(change.ran):

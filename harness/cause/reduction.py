@@ -62,3 +62,16 @@ def fewest(places: Sequence[Place], trial: Trial) -> list[Place]:
         if size > 1 or len(kept) == before:
             size //= 2
     return kept
+
+
+def without_carriers(
+    places: Sequence[Place], with_needs: Callable[[Sequence[Place]], list[Place]], trial: Trial
+) -> list[Place]:
+    """A function may flip a run only by what it brings, such as a name that was removed. That is then the cause."""
+    kept = list(places)
+    for place in places:
+        brought = with_needs([place])[1:]
+        rest = list(dict.fromkeys([*(other for other in kept if other != place), *brought]))
+        if brought and place in kept and place not in with_needs(rest) and trial(rest) == "flipped":
+            kept = fewest(rest, trial)
+    return kept

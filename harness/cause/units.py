@@ -39,6 +39,10 @@ class Unit:
             return frozenset([self.name.rpartition(" ")[2].partition(".")[0]])
         return frozenset(name for node in self.nodes for name in _bound(node))
 
+    @property
+    def bases(self) -> list[str]:
+        return [ast.unparse(base) for node in self.nodes if isinstance(node, ast.ClassDef) for base in node.bases]
+
     @cached_property
     def essence(self) -> object:
         """Equal for two units that differ only in docstrings, comments, annotations and layout."""

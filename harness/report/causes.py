@@ -92,7 +92,10 @@ def particulars(row: Row, edge: Transition) -> list[str]:
     if names.patch and cause.proof:
         told.append(f"{names.patch}, beside the report, is the graft as a patch for {cause.proof.host}.")
     if names.stopgap and cause.proof:
-        told.append(f"{names.stopgap} applies it in memory, if it is imported before {edge.subject}.")
+        told.append(
+            f"{names.stopgap} applies it in memory, if it is imported before {edge.subject}. "
+            "It was checked on this script alone."
+        )
     if cause.log_command and not cause.commits:
         told.append(f"For the commits, give --git CLONE, or run in a clone: {cause.log_command}")
     return told

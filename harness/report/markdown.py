@@ -30,7 +30,7 @@ def render(report: Report, caption: str) -> str:
     shown = layout.columns(report)
     opening = [f"## {_prose(words.title(report))}"]
     extent = f"{_prose(f'{words.summary(report)} {caption}')} {_MADE_BY}"
-    families = layout.families(report.rows)
+    families = sorted(layout.families(report.rows), key=lambda rows: not words.is_suite(rows[0]))
     for limit in _BLOCK_LIMITS:
         sections = (_Section(rows, shown, report.subject, limit, alone=len(families) == 1) for rows in families)
         blocks = (block for section in sections for block in section.blocks())
@@ -222,7 +222,11 @@ def _span(text: str) -> str:
 
 def _prose(text: str) -> str:
     """One line in which nothing is markup, a mention or a reference."""
-    escaped = (
-        _code(word) if _LINKED.search(word) else _MARKUP.sub(r"\\\g<0>", word) for word in _one_line(text).split()
-    )
-    return _LIST_MARKER.sub(r"\1\\\2", " ".join(escaped))
+    return _LIST_MARKER.sub(r"\1\\\2", " ".join(map(_word, _one_line(text).split())))
+
+
+def _word(word: str) -> str:
+    bare = word.rstrip(".,;")
+    if _LINKED.search(bare):
+        return _code(bare) + word[len(bare) :]
+    return _code(word) if _LINKED.search(word) else _MARKUP.sub(r"\\\g<0>", word)

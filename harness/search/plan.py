@@ -14,7 +14,7 @@ from harness.values.runs import Run
 from harness.verdicts import confidence, owners, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
-from harness.verdicts.history import History, differ, judge
+from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
 from harness.verdicts.reporter import at_the_report
 
 _Releases = list[list[Column]]  # the columns of each release that was asked for
@@ -174,6 +174,5 @@ def _incidental(history: History) -> list[Judged]:
     return [
         cell
         for cell in history.releases
-        if cell.bad
-        and (story.is_removal(history, cell) or (cell.position < first_pass and not story.is_plainly_a_bug(cell)))
+        if cell.bad and (story.is_removal(history, cell) or (cell.position < first_pass and not is_plainly_a_bug(cell)))
     ]

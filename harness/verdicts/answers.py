@@ -43,7 +43,8 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     if state == "never":
         text = _nothing_changes(evidence, history) + undecided_raised(history)
     elif not edges:
-        does = "fails" if story.is_directed(history) else story.behaviour(history, releases[-1])
+        ways = {story.behaviour(history, cell) for cell in releases}
+        does = "fails" if story.is_directed(history) or len(ways) > 1 else ways.pop()
         text = f"It {does} on {_extent(history)}.{_beyond(history)}{_reworded(evidence, history)}"
     else:
         text = changes(evidence, history, edges) + _beyond(history) + _reworded(evidence, history)
@@ -137,6 +138,8 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         return f"Never reproduced: it passes on {extent}."
     if noise.everything:
         return f"It runs to its end on {extent}. What it prints varies between runs, and could not be compared."
+    if len(history.releases) == 1 and len(history.cells) > 1:
+        return f"It runs to its end on {name(history.releases[0].column)}, the only release decided."
     if printed(evidence, history.releases[-1]).text:
         return f"Nothing changes: it has the same output on {extent}. If that output is wrong, it always was."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."

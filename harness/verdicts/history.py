@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from harness.values.axis import Axis
 from harness.values.results import Change
+from harness.verdicts import absence
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria import cost, output
 from harness.verdicts.criteria.failure import ByFailure
@@ -50,13 +51,26 @@ class History(Struct, frozen=True, kw_only=True):
 def differ(before: Judged, after: Judged) -> bool:
     if before.bad != after.bad:
         return True
-    if "flaky" in (before.verdict, after.verdict):  # undefined behaviour shows in many ways
-        return False
     if before.hunted and after.hunted:
+        return False
+    # Undefined behaviour shows in many ways, but an error that is raised in every run is not one of them.
+    if "flaky" in (before.verdict, after.verdict) and not (_always_refuses(before) or _always_refuses(after)):
         return False
     if before.output != after.output and all(failure.kind == "output" for failure in before.failures + after.failures):
         return True
     return before.bad and not any(same_failure(a, b) for a in set(before.failures) for b in set(after.failures))
+
+
+def _always_refuses(cell: Judged) -> bool:
+    first = cell.failures[0]
+    steady = cell.verdict == "fail" and all(same_failure(first, failure) for failure in cell.failures)
+    return steady and not is_plainly_a_bug(cell)
+
+
+def is_plainly_a_bug(cell: Judged) -> bool:
+    """An ordinary exception may as well be a check that was added. A crash, a hang or a failed assert may not."""
+    failure = cell.failures[0]
+    return failure.raised is None or failure.is_crash or absence.by_own_check(failure.raised)
 
 
 def kind_of(before: Judged, after: Judged) -> Change:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.values.axis import Column
 from harness.verdicts import absence
 from harness.verdicts.cells import Judged
-from harness.verdicts.history import Edge, History
+from harness.verdicts.history import Edge, History, is_plainly_a_bug
 from harness.verdicts.owners import Attribution
 
 _SOURCES = {"conda-forge": "conda-forge's build", "local": "a local build", "folder": "a wheel from a folder"}
@@ -30,12 +30,6 @@ def where(before: Judged, after: Judged, word: str = "in") -> str:
         return f"{word} {second}, against {first}"
     # Another packager's build may differ for reasons of its own, so it bounds the change but doesn't date it.
     return f"by {second}" if after.column.build.source in _SOURCES else f"{word} {second}"
-
-
-def is_plainly_a_bug(cell: Judged) -> bool:
-    """An ordinary exception may as well be a check that was added. A crash, a hang or a failed assert may not."""
-    failure = cell.failures[0]
-    return failure.raised is None or failure.is_crash or absence.by_own_check(failure.raised)
 
 
 def is_directed(history: History) -> bool:

@@ -60,6 +60,12 @@ def test_a_getter_goes_with_its_setter_and_a_heading_without_its_members():
     assert grafted(host, donor, "A")[1] == source.format("dict", n=1)
 
 
+def test_a_class_that_gets_another_base_gets_the_methods_that_it_had_inherited():
+    host = "class Base:\n    def step(self): return 1\nclass A(Base):\n    rate = 1\n"
+    donor = "class Base:\n    def step(self): return 1\nclass A:\n    rate = 1\n    def step(self): return 2\n"
+    assert grafted(host, donor, "A")[0]["A"]().step() == 2
+
+
 def test_it_reaches_into_other_files_and_adds_new_ones():
     host = tree({"p/__init__.py": "", "p/a.py": "def f(): return 1\n", "p/b.py": "OLD = 1\n"})
     donor = {

@@ -91,6 +91,7 @@ def test_python_code_is_proved(tmp_path, script, versions, function):
         pytest.param(HALF, "2.0.1,2.1.0", "mul_kernel", id="half"),
         pytest.param(COSINE, "2.0.1,2.1.0", "cosine_similarity", id="cosine"),
         pytest.param(GROUPS, "1.12.1,1.13.0", "convolution", id="groups"),
+        pytest.param("nn.Linear(4, 4).half()(torch.ones(2, 4).half())", "2.1.2,2.2.0", "addmm_impl_cpu_", id="dtype"),
         pytest.param("max_pool2d", "1.4.0,1.5.0", "max_pool", id="simulated"),
     ],
 )

@@ -67,6 +67,13 @@ def test_a_change_across_files_at_import_is_found_in_a_child_process(world):
     assert (found["proved"], sorted(names(found))) == (True, ["TABLE['b']", "look"])
 
 
+def test_a_removed_function_is_the_cause_and_not_one_that_used_it(world):
+    before = "def gone(): return 1\ndef used(): return gone()\n"
+    publish(world, before, "def used(): return 1\n")
+    found = cause(world, "torch.used()\nassert hasattr(torch, 'go' + 'ne')")
+    assert (found["proved"], names(found)) == (True, ["gone"])
+
+
 def release(ops, core, *, moved=False):
     """No graft takes anything from `torch.core` if it has `moved`, so there it stands for compiled code."""
     path = "torch/core/__init__.py" if moved else "torch/core.py"

@@ -78,6 +78,8 @@ def test_each_test_that_changes_gets_a_row_and_the_rest_are_not_run_again(world)
     assert "Failing wherever it could be run: tests/test_shop.py::test_hopeless." in suite["answer"]
     assert suite["answer"].endswith("Pin to use: torch==2.2.0") and suite["answer"] in done.stdout
     assert "Set aside torch==2.0.0" in done.stderr
+    comment = (world.folder / "reports/matrix.md").read_text()
+    assert comment.startswith("## The tests of shop ") and "Pin to use" in comment.split("###")[1]
     assert sorted(log.read_text().split()) == ["2.0.0", "2.2.0", "2.5.0"]
     assert before == {path: path.read_bytes() for path in (world.folder / "shop").rglob("*") if path.is_file()}
 
@@ -88,6 +90,13 @@ def test_one_node_id_is_one_row(world):
     assert (row["name"], edges(row)) == ("tests/test_shop.py::test_sell", [("introduced", "2.4.0")])
     assert row["cells"][1]["signature"] == "ValueError: sold out"
     assert row["answer"].endswith("Pin to use: torch==2.3.0")
+
+
+@pytest.mark.parametrize(("test", "verdict"), [("test_a", "pass"), ("test_b", "fail"), ("test_c", "inconclusive")])
+def test_run_gives_a_node_id_its_own_verdict(world, test, verdict):
+    write_tests(world, "def test_a(): pass\ndef test_b(): assert False\n")
+    said, _ = world.start("run", f"shop/tests/test_shop.py::{test}", "--torch", "2.3.0").communicate()
+    assert f"on cpu: {verdict}" in said and "tests fail" not in said
 
 
 def test_a_collection_error_is_a_failure_only_if_torch_has_a_part_in_it(world):

@@ -206,3 +206,12 @@ def test_what_upstream_reports_is_kept_apart_and_contradicted_when_it_is_wrong()
 )
 def test_a_bug_has_come_back_only_if_it_was_fixed_and_is_there_now(truth, back):
     assert came_back(answer(truth)[0]) is back
+
+
+def test_a_rare_hang_is_not_the_error_that_came_before_it():
+    def now_and_then(run):
+        return Outcome(-9, seconds=60, limit="time") if run.repeat % 2 else PASS
+
+    result, _ = answer([FAIL, now_and_then], every=False)
+    assert (verdicts(result), edges(result)) == ("fail flaky", [("changed", "1.1.0")])
+    assert result.answer.startswith("It hangs from 1.1.0; before, it raises RuntimeError. It is flaky")

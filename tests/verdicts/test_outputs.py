@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.verdicts.criteria.cost import rises
-from tests.support.histories import FAIL, PASS, answer, edges, prints, verdicts
+from tests.support.histories import FAIL, MISSING, PASS, answer, edges, prints, verdicts
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,8 @@ def test_a_slowdown_is_a_step_and_not_a_drift(times, slow):
 
 def test_an_output_that_never_changes_is_not_called_a_bug_that_never_showed():
     assert answer([prints("nan"), prints("nan")])[0].answer.endswith("If that output is wrong, it always was.")
+
+
+def test_one_decided_release_does_not_show_that_nothing_changes():
+    result, _ = answer([MISSING, prints("1")])
+    assert result.answer.startswith("It runs to its end on 1.1.0, the only release decided. Undecided: 1.0.0, where")

@@ -101,7 +101,8 @@ def _search(lab: Lab, grafting: Grafting, *, thorough: bool) -> tuple[list[Place
             found, ran = reduction.flipping(wider, grafting.trial, tries // 4)
             if found or not ran:
                 break
-    return reduction.fewest(found, grafting.trial), all_ran, len(first)
+    found = reduction.fewest(found, grafting.trial)
+    return reduction.without_carriers(found, grafting.grafter.with_needs, grafting.trial), all_ran, len(first)
 
 
 def _function(grafting: Grafting, place: Place) -> Function:

@@ -70,7 +70,10 @@ class Recorder:
         if isinstance(collector, pytest.Module) and collector.nodeid.endswith(".py"):
             self.begin(collector.nodeid, collecting=True)
 
-    def pytest_collectreport(self, report: Any) -> None:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self) -> Generator[None, Any, None]:
+        """Not `pytest_collectreport`, which is not called for a file of which one test is named."""
+        report = (yield).get_result()
         if not report.failed and report.nodeid.endswith(".py"):
             self.note(report.nodeid, report.outcome, collecting=True, output=reason_to_skip(report))
 
