@@ -5,6 +5,7 @@
 # title = "AdamW fails when its first parameter group has no gradients"
 # links = ["https://github.com/pytorch/pytorch/issues/53354"]
 # bad = "1.8.0"
+# expect = "UnboundLocalError"
 # ///
 import torch
 

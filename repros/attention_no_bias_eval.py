@@ -5,6 +5,7 @@
 # title = "MultiheadAttention without biases fails in eval mode"
 # links = ["https://github.com/pytorch/pytorch/issues/88669"]
 # bad = "1.12.0"
+# expect = "NoneType"
 # ///
 import torch
 from torch import nn

@@ -5,6 +5,7 @@
 # title = "triu fails on the result of a comparison"
 # links = ["https://github.com/pytorch/pytorch/issues/24035"]
 # bad = "1.2.0"
+# expect = "triu.* not implemented"
 # ///
 import torch
 

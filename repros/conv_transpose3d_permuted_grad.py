@@ -5,6 +5,7 @@
 # title = "The backward pass of conv_transpose3d fails on a permuted gradient"
 # links = ["https://github.com/pytorch/pytorch/issues/70440"]
 # bad = "1.4.0"
+# expect = "needs to be contiguous"
 # ///
 import torch
 import torch.nn.functional as F

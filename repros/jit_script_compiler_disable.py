@@ -5,6 +5,7 @@
 # title = "A module that uses torch.compiler.disable can't be scripted"
 # links = ["https://github.com/pytorch/pytorch/issues/160059"]
 # bad = "2.8.0"
+# expect = "undefined value halve"
 # ///
 import torch
 from torch import nn

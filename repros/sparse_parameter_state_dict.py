@@ -5,6 +5,7 @@
 # title = "load_state_dict fails on a sparse parameter"
 # links = ["https://github.com/pytorch/pytorch/issues/22616"]
 # bad = "1.1.0"
+# expect = "in loading state_dict"
 # ///
 import torch
 from torch import nn

@@ -69,7 +69,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     if of_failure and story.is_directed(history):
         sentences.append(_directed(evidence, history, of_failure))
     else:
-        sentences += [f"It {story.change(history, *edge)}." for edge in of_failure]
+        sentences += [f"It {words}." for words in story.changes(history, of_failure)]
     of_warnings = [edge for edge in of_output if _only_warnings_differ(evidence, history, edge)]
     if of_lines := [edge for edge in of_output if edge not in of_warnings]:
         sentences.append(f"The output changed {listed([where(*edge) for edge in of_lines])}.")

@@ -69,6 +69,18 @@ def change(history: History, before: Judged, after: Judged) -> str:
     return f"{now} {when}; " + (f"before, it {then}" if before.bad else "accepted before")
 
 
+def changes(history: History, edges: Sequence[Edge]) -> list[str]:
+    """As `change`, but a failure that comes and then goes is told once."""
+    told: list[str] = []
+    for earlier, (before, after) in zip([None, *edges], edges, strict=False):
+        came = earlier and not earlier[0].bad and behaviour(history, earlier[1]) == behaviour(history, before)
+        if came and not after.bad and after.position == before.position + 1:
+            told[-1] += f", and again {where(before, after, 'from')}"
+        else:
+            told.append(change(history, before, after))
+    return told
+
+
 def summary(history: History, edge: Edge, found: Attribution) -> str | None:
     """A heading for a change that "Introduced" or "Fixed" would misname."""
     after = edge[1]
