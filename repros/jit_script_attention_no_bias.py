@@ -5,7 +5,7 @@
 # title = "MultiheadAttention without biases can't be scripted"
 # links = ["https://github.com/pytorch/pytorch/issues/149391"]
 # bad = "1.12.0"
-# expect = "has no attribute 'in_proj_bias'|'NoneType' object has no attribute or method"
+# expect = "'NoneType' object has no attribute or method"
 # ///
 import torch
 from torch import nn
