@@ -60,17 +60,17 @@ def test_full_is_a_plain_install_and_serves_a_thinner_request(environments, inde
 
 
 def test_an_index_with_no_dates_and_a_login(tmp_path, root):
-    with Index(tmp_path / "index", html=True, login="me:secret") as index:
+    with Index(tmp_path / "index", html=True, login="me:xyzzy42") as index:
         index.add("numpy", "2.0")
         index.add("setuptools", "70")
-        environments = Environments(root, Progress(), index_url=index.url.replace("//", "//me:secret@"))
+        environments = Environments(root, Progress(), index_url=index.url.replace("//", "//me:xyzzy42@"))
         for version, expected in ("2.2.2", ["1.0", "1.0"]), ("2.3.0", ["2.0", "70"]):
             build = index.add_torch(version)
             unsized = msgspec.structs.replace(build.package, size=None)
             build = msgspec.structs.replace(build, released=date(2024, 1, 1), package=unsized)
             with environments.lease(build, "thin") as environment:
                 assert list(environment.packages.values()) == expected
-    assert not [path for path in root.rglob("*") if path.is_file() and b"secret" in path.read_bytes()]
+    assert not [path for path in root.rglob("*") if path.is_file() and b"xyzzy42" in path.read_bytes()]
 
 
 def test_a_wheel_and_its_dependencies_may_lie_in_folders(tmp_path, root, index, run):
