@@ -145,8 +145,7 @@ def _bisect(repro: _Target, options: Options, *, every_release: bool) -> Result:
     found, results = _ask(
         [repro], options, lambda session, loaded: session.bisect(loaded[0], every_release=every_release)
     )
-    project = found.rows[-1].repro.project
-    return replace(results[-1], tests=tuple(results[:-1])) if project and project.is_suite else results[0]
+    return replace(results[-1], tests=tuple(results[:-1])) if found.rows[-1].repro.is_suite else results[0]
 
 
 def _options(asked: _Common, known: Collection[str]) -> Options:

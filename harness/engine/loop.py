@@ -128,7 +128,7 @@ class Loop:
         """The verdicts on a build so far. Later runs may revise them."""
         rows = [row for row in self._rows if not row.parent]
         cells = [cell for row in rows for cell in row.history.cells if cell.column.build.id == build.id]
-        if len({cell.column.id for cell in cells}) > 1 and len(rows) == 1:  # another package's releases on one build
+        if len(rows) == 1 and len(cells) > 1:  # another package's releases on one build
             return ", ".join(f"{cell.column.id} {cell.verdict}" for cell in cells)
         if len(cells) != 1:
             return ", ".join(f"{n} {verdict}" for verdict, n in Counter(cell.verdict for cell in cells).items()) or None

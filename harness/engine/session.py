@@ -160,7 +160,7 @@ class Session:
 
     def _searches(self, repro: Repro, axis: Axis, goal: Goal) -> list[RowSearch]:
         main, *variants = map(self._evidence, repros.rows(repro))
-        if repro.project and repro.project.is_suite:
+        if repro.is_suite:
             return [Survey(main, axis, goal)]
         if self.columns.varied:  # no other build may stand in for the one that is held
             parent = RowSearch(main, axis, goal)

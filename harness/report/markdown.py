@@ -30,7 +30,7 @@ def render(report: Report, caption: str) -> str:
     shown = layout.columns(report)
     opening = [f"## {_prose(words.title(report))}"]
     extent = f"{_prose(f'{words.summary(report)} {caption}')} {_MADE_BY}"
-    families = sorted(layout.families(report.rows), key=lambda rows: not words.is_suite(rows[0]))
+    families = sorted(layout.families(report.rows), key=lambda rows: not rows[0].repro.is_suite)
     for limit in _BLOCK_LIMITS:
         sections = (_Section(rows, shown, report.subject, limit, alone=len(families) == 1) for rows in families)
         blocks = (block for section in sections for block in section.blocks())

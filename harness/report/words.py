@@ -45,15 +45,10 @@ def title(report: Report) -> str:
     rows = parents(report)
     if len(rows) == 1:
         return rows[0].repro.header.title or rows[0].repro.name
-    suites = [row for row in rows if is_suite(row)]
+    suites = [row for row in rows if row.repro.is_suite]
     if len(suites) == 1 and all(row.repro.project for row in rows):
         return f"The tests of {suites[0].repro.name} across PyTorch releases"
     return f"{count(len(rows), 'repro')} across PyTorch releases"
-
-
-def is_suite(row: Row) -> bool:
-    """Its row sums up those of its tests."""
-    return row.repro.project is not None and row.repro.project.is_suite
 
 
 def status(row: Row) -> str:
@@ -70,7 +65,8 @@ def summary(report: Report) -> str:
     extent = f"{len(tried)} of {count(len(report.builds), 'build')} tried"
     if report.builds:
         extent += f", in the range {report.builds[0].version} to {report.builds[-1].version}"
-    tally = Counter("still broken" if row.still_broken else status(row) for row in parents(report) if not is_suite(row))
+    counted = (row for row in parents(report) if not row.repro.is_suite)  # a suite's row only sums up its tests'
+    tally = Counter("still broken" if row.still_broken else status(row) for row in counted)
     if tally.total() < 2:
         return f"{extent}."
     order = dict.fromkeys(("still broken", *STATUSES.values(), *tally))

@@ -123,5 +123,9 @@ class Repro(Struct, frozen=True):
     project: Project | None = None
 
     @property
+    def is_suite(self) -> bool:
+        return self.project is not None and self.project.is_suite
+
+    @property
     def label(self) -> str:
         return f"{self.name}[{self.variant}]" if self.variant else self.name
