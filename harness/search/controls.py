@@ -44,7 +44,9 @@ def for_failure(evidence: Evidence, history: History) -> list[Run]:
 
 
 def for_absence(evidence: Evidence, history: History) -> list[Run]:
-    """Where the reported symptom has shown nowhere. Our seed, or a fork, may be what hides it."""
+    """Where the reported symptom has shown nowhere. Our Python, our seed or a fork may be what hides it."""
+    if runs := _on_other_pythons(evidence, history):
+        return runs
     by_chance = evidence.traits.uses_random or evidence.traits.seeds or evidence.traits.uses_hashes
     reported = [cell for cell in reporter.at_the_report(evidence, history) if not cell.shown.undecided][-1:]
     if reported and by_chance:
@@ -71,8 +73,8 @@ def for_owner(evidence: Evidence, history: History, edge: Edge) -> list[Run]:
     return owners.attribute(evidence, history, edge).pending
 
 
-def on_the_reporters_python(evidence: Evidence, history: History) -> list[Run]:
-    modes = [cell.mode for cell in reporter.at_the_report(evidence, history)]
+def _on_other_pythons(evidence: Evidence, history: History) -> list[Run]:
+    modes = [cell.mode for cell in reporter.at_the_report(evidence, history) or history.cells]
     return [run for trial in reporter.second_tries(evidence, history) for run in evidence.missing(trial, modes[-1])]
 
 

@@ -27,8 +27,6 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         return []
     goal, question = goal.on(history.axis), evidence.question
     lost = bool(question.symptom) and not history.seen
-    if lost and (runs := controls.on_the_reporters_python(evidence, history)):
-        return runs
     if lost and at_the_report(evidence, history):
         if runs := controls.for_absence(evidence, history):
             return runs

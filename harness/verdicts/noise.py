@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
-from harness.verdicts.printing import NUMBER, Line, Printed, is_decimal, same_token, same_warnings
+from harness.verdicts.printing import NUMBER, Line, Printed, is_decimal, quote, same_token, same_warnings
 
 MOST_SPREAD = 0.25  # of its size, for a number that varies only a little
 LEAST_SHIFT = 1.5  # the ratio by which such a number must move
@@ -101,7 +101,7 @@ class Noise:
         found += ["the order of its lines"] if self._order else []
         found += ["its warnings"] if self.warnings else []
         if not self.everything:
-            found += dict.fromkeys(f"`{' '.join(line)}`" for line in self._masked(shown) if _HOLE in line)
+            found += dict.fromkeys(quote(" ".join(line)) for line in self._masked(shown) if _HOLE in line)
         return found
 
     def hides_all_of(self, shown: Printed) -> bool:

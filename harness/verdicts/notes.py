@@ -53,9 +53,8 @@ def _about_the_runs(evidence: Evidence, history: History) -> list[str]:
         more = [f"{len(ignored) - _MOST_IGNORED} more lines"] if len(ignored) > _MOST_IGNORED else []
         found.append(f"Ignored, since it varies between runs: {listed(ignored[:_MOST_IGNORED] + more)}.")
     if not evidence.question.varied and any(cell.column.environment.python for cell in history.cells):
-        found.append(
-            "The symptom shows only on the reporter's Python, so each release ran on that or the nearest to it."
-        )
+        whose = "the reporter's" if "python" in evidence.question.repro.header.seen_with else "another"
+        found.append(f"The symptom shows only on {whose} Python, so each release ran on that or the nearest to it.")
     return found
 
 

@@ -1,4 +1,4 @@
-"""The Python that the bug was reported on, for a symptom that does not show on ours."""
+"""The Python that the bug was reported on, or may have been, for a symptom that does not show on ours."""
 
 from msgspec.structs import replace
 
@@ -10,11 +10,11 @@ from harness.verdicts.history import History, judge
 
 
 def judge_row(evidence: Evidence, axis: Axis) -> History:
-    """On the reporter's Python, or the nearest to it that each build has, if the symptom shows only there."""
+    """On another Python, or the nearest to it that each build has, if the symptom shows only there."""
     history = judge(evidence, axis)
-    if trials := second_tries(evidence, history):
-        theirs = _on_their_python(evidence, axis)
-        again = judge(evidence, theirs)
+    trials = second_tries(evidence, history)
+    for python in pythons_tried(evidence, history):
+        again = judge(evidence, _on_python(axis, python))
         if any(cell.bad and cell.column.environment in trials for cell in again.cells):
             return again
     return history
@@ -26,20 +26,37 @@ def at_the_report(evidence: Evidence, history: History) -> list[Judged]:
 
 
 def second_tries(evidence: Evidence, history: History) -> list[EnvironmentSpec]:
-    """The reported release, or a nightly's neighbours, on the reporter's Python, where ours showed no symptom."""
-    question = evidence.question
-    python, cells = question.repro.header.seen_with.get("python"), at_the_report(evidence, history)
+    """The reported release, or a nightly's neighbours, on other Pythons, where ours showed no symptom.
+
+    A compiled script that names no release gets them on each x.y.0 that ran it, newest first.
+    """
+    question, cells = evidence.question, at_the_report(evidence, history)
+    if not cells and evidence.traits.compiles and not history.seen:
+        cells = [cell for cell in reversed(history.releases) if history.axis.opens_series(cell.position)]
     if not question.symptom or question.repro.variant or question.varied or any(cell.bad for cell in cells):
         return []
-    return [
-        replace(cell.column.environment, python=python)
-        for cell in cells
-        if cell.python not in (None, python) and any(package.python == python for package in cell.column.build.packages)
-    ]
+    return [replace(cell.column.environment, python=python) for cell in cells for python in _others(evidence, cell)]
 
 
-def _on_their_python(evidence: Evidence, axis: Axis) -> Axis:
-    wanted = python_number(evidence.question.repro.header.seen_with["python"])
+def pythons_tried(evidence: Evidence, history: History) -> list[str]:
+    """Those of the second tries that have been run."""
+    trials = second_tries(evidence, history)
+    made = (trial for trial in trials if any(run.ran for mode in evidence.modes for run in evidence.runs(trial, mode)))
+    return sorted({trial.python for trial in made if trial.python}, key=python_number)
+
+
+def _others(evidence: Evidence, cell: Judged) -> list[str]:
+    """The reporter's Python. If none is named, a compiled script gets the next, since Dynamo reads bytecode."""
+    if cell.python is None:
+        return []
+    others = [each.python for each in evidence.workload.packages(cell.column.build) if each.python != cell.python]
+    if named := evidence.question.repro.header.seen_with.get("python"):
+        return [named] if named in others else []
+    return others[:1] if evidence.traits.compiles else []
+
+
+def _on_python(axis: Axis, python: str) -> Axis:
+    wanted = python_number(python)
 
     def nearest(column: Column) -> EnvironmentSpec:
         pythons = [package.python for package in column.build.packages]

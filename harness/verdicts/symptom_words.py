@@ -145,23 +145,24 @@ def _setups(evidence: Evidence, history: History) -> str:
     assert info
     differences = []
     if "python" in theirs and all(each.python != theirs["python"] for each in cells):
-        retried = any(run.ran for t in reporter.second_tries(evidence, history) for run in evidence.runs(t, cell.mode))
+        retried = theirs["python"] in reporter.pythons_tried(evidence, history)
         differences.append(f"Python {theirs['python']} ({'also tried' if retried else f'here {cell.python}'})")
     if (numpy := info.packages.get("numpy")) != theirs.get("numpy", numpy):
         differences.append(f"numpy {theirs['numpy']} (here {numpy})")
     differences += re.findall(r"(?i).*(?:mac|os ?x|darwin|windows|aarch64|arm|ppc).*", theirs.get("os", ""))
     differences += [f"a GPU ({theirs['gpu']})"] if "gpu" in theirs and cell.mode.device != "cuda" else []
-    python = _unknown_python(evidence, cell)
+    python = _unknown_python(evidence, history, cell)
     if not differences:
         return python
     return f" The reporter had {story.listed(differences)}; this ran on {evidence.question.devices.cpu}.{python}"
 
 
-def _unknown_python(evidence: Evidence, cell: Judged) -> str:
+def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:
     """Dynamo reads bytecode, so many of its bugs need one Python."""
     if not evidence.traits.compiles or "python" in evidence.question.repro.header.seen_with:
         return ""
+    pythons = story.listed(list(dict.fromkeys([str(cell.python), *reporter.pythons_tried(evidence, history)])))
     return (
         " That does not rule the bug out: compiling differs between Pythons, and the report names no Python."
-        f" {story.name(cell.column)} ran on {cell.python}, and `requires-python` in a header chooses another."
+        f" It was tried on {pythons}, and `requires-python` in a header chooses another."
     )

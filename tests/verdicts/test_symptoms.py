@@ -737,3 +737,24 @@ def test_a_rise_that_the_reported_release_does_not_have_may_be_another_bug():
     large, small = (replace(PASS, peak_bytes=size) for size in (10**9, 10**8))
     told = answer([large, small, small], header={"bad": "1.1.1"}, larger_than=2)[0].answer
     assert told.startswith("It costs no more than usual on 1.1.1, so what follows may be another bug.")
+
+
+@pytest.mark.parametrize("header", [{}, {"bad": "1.1.0"}])
+def test_a_compilers_bug_is_looked_for_on_the_next_python_where_the_report_names_none(header):
+    columns = [replace(build, newer=(Package("", "3.12", f"{build.id}-312"),)) for build in builds(6)]
+
+    def ask(script, failing):
+        return answer(
+            lambda run: CRASH if run.environment.python and run.build.version in failing else PASS,
+            columns=columns,
+            every=False,
+            script=script,
+            header={"symptom": Symptom("crash"), **header},
+            info=lambda run: EnvironmentInfo("thin", f"{run.package.python}.0"),
+        )
+
+    row, _ = ask("torch.compile(f)(x)", ("1.1.0", "1.1.1"))
+    assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.2.0")]
+    assert "The symptom shows only on another Python" in " ".join(row.notes)
+    assert "It was tried on 3.11 and 3.12" in ask("torch.compile(f)(x)", ())[0].answer
+    assert not any(run.environment.python for run in ask("f(x)", ())[1])
