@@ -31,6 +31,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         if runs := controls.for_absence(evidence, history):
             return runs
         goal = replace(goal, landmarks_only=True)
+    if evidence.traits.compiles and not question.symptom:  # each run builds its kernels anew
+        goal = replace(goal, landmarks_only=True)
     if runs := _search(evidence, history, goal, cached):
         return runs
     if lost and (runs := controls.for_absence(evidence, history)):

@@ -758,3 +758,11 @@ def test_a_compilers_bug_is_looked_for_on_the_next_python_where_the_report_names
     assert "The symptom shows only on another Python" in " ".join(row.notes)
     assert "It was tried on 3.11 and 3.12" in ask("torch.compile(f)(x)", ())[0].answer
     assert not any(run.environment.python for run in ask("f(x)", ())[1])
+
+
+def test_a_compiled_script_that_nothing_changes_is_spared_the_patch_releases():
+    def ran(script):
+        return [cell.version for cell in answer([PASS] * 6, script=script, every=False)[0].cells if cell.runs]
+
+    assert ran("torch.compile(f)(x)") == ["1.0.0", "1.1.0", "1.2.0", "1.3.0"]
+    assert len(ran("f(x)")) == 6
