@@ -86,6 +86,8 @@ class _Reader:
         self._stance: Stance = "neutral"
         self._in_set_up = False
         self._in_traceback = False
+        self._last_source = ""  # the last line of code that the traceback quotes
+        self._in_collect_env = False  # the traceback is that script's
         self._chained = False
         self._is_message_open = False  # the last line was an exception that ends in a colon
         self._after_aside = False
@@ -118,6 +120,8 @@ class _Reader:
         elif code or index in self._report.left_out or self._is_unused_entry(text):
             self._code(index, code)
         elif _FENCE.match(text):
+            if self._in_traceback and (error := printed.raised_by(self._last_source)):  # its last line was not pasted
+                self._note("exception", error, self._stance, "pasted")
             self._break()
             self._in_traceback = False
         elif not self._failure(line, "pasted", is_verbatim) and not self._in_traceback:
@@ -197,11 +201,12 @@ class _Reader:
         if printed.CHAINED.match(text):
             self._chained = True
         elif printed.TRACEBACK.search(text):
-            self._in_traceback = True
+            self._in_collect_env = "collect_env.py" in text or (self._in_collect_env and self._in_traceback)
+            self._in_traceback, self._last_source = True, ""
         elif printed.is_exception(text, self._in_traceback and at_margin):
             if (self._chained or goes_on) and last and last.kind == "exception":  # the first only wraps this one
                 last.text = text
-            else:
+            elif not (self._in_traceback and self._in_collect_env):
                 self._note("exception", text, self._stance, source)
             self._in_traceback = self._chained = False
             self._is_message_open = text.endswith(":")
@@ -213,6 +218,7 @@ class _Reader:
             last.text += f" {text}"
         else:
             self._in_traceback = self._in_traceback and (is_verbatim or not at_margin)
+            self._last_source = text if text.strip("^~ ") else self._last_source
             return False
         return True
 

@@ -5,7 +5,7 @@ import re
 
 from harness.repro import names
 from harness.repro.printed import SCRIPT_MARKER
-from harness.repro.reach import never_called
+from harness.repro.reach import compiled_in_vain, never_called
 from harness.repro.statements import calls
 from harness.repro.syntax import dotted, parse, try_parse
 from harness.values.repro import Symptom
@@ -20,6 +20,8 @@ def add_last_step(script: str, report: str, symptom: Symptom | None, changes: li
         changes.append(f"Added {step} at the end, which is only in the pasted traceback.")
     elif step := _scripting(script, report):
         changes.append(f"Added {step} at the end, since the report is about TorchScript and its code only defines.")
+    elif step := _calling_the_compiled(script):
+        changes.append(f"Added {step} at the end, since torch.compile does nothing until its result is called.")
     return f"{script}\n\n{step}\n" if step else script
 
 
@@ -52,6 +54,23 @@ def _scripting(script: str, report: str) -> str:
     return ""
 
 
+def _calling_the_compiled(script: str) -> str:
+    """For code that ends by compiling a function, and has a variable named after each of its parameters."""
+    tree = parse(script)
+    compiled, function = compiled_in_vain(tree) or ("", "")
+    variables = {dotted(target) for node in tree.body if isinstance(node, ast.Assign) for target in node.targets}
+    for node in tree.body:
+        if isinstance(node, ast.FunctionDef) and node.name == function:
+            parameters = _required(node.args)
+            return f"{compiled}({', '.join(parameters)})" if variables.issuperset(parameters) else ""
+    return ""
+
+
+def _required(arguments: ast.arguments) -> list[str]:
+    positional = arguments.posonlyargs + arguments.args
+    return [each.arg for each in positional[: len(positional) - len(arguments.defaults)]]
+
+
 def _needs_arguments(module: ast.ClassDef) -> bool:
     makers = (node.args for node in module.body if isinstance(node, ast.FunctionDef) and node.name == "__init__")
-    return any(len(arguments.posonlyargs + arguments.args) - len(arguments.defaults) > 1 for arguments in makers)
+    return any(len(_required(arguments)) > 1 for arguments in makers)

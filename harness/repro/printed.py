@@ -60,6 +60,12 @@ def is_exception(text: str, ends_a_traceback: bool) -> bool:
     return bool(_EXCEPTION.match(text)) and text.rstrip(":") not in ("Error", "Exception")
 
 
+def raised_by(source: str) -> str:
+    """The class of error that a line of code raises by itself, if it is plain to see."""
+    found = re.match(rf"raise ({ERROR_NAME})\b", source)
+    return found[1] if found else "AssertionError" if source.startswith("assert ") else ""
+
+
 def warning_in(text: str) -> str:
     found = _WARNING.search(text)
     return re.sub(r" *\((Triggered internally|function ).*", "", found[1]) if found else ""

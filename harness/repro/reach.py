@@ -72,3 +72,11 @@ def never_called(tree: ast.Module) -> list[str]:
     defined = [node for node in tree.body if isinstance(node, Function | ast.ClassDef) and not node.decorator_list]
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     return [node.name for node in defined] if len(defined) + len(imports) == len(tree.body) else []
+
+
+def compiled_in_vain(tree: ast.Module) -> tuple[str, str] | None:
+    """The names of the result and of the original, where a script ends in `result = torch.compile(original)`."""
+    match tree.body[-1:]:
+        case [ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(func=maker, args=[original, *_]))]:
+            return (name, ast.unparse(original)) if dotted(maker) == "torch.compile" else None
+    return None

@@ -21,11 +21,12 @@ from harness.values.repro import Symptom
 _NAMED_ERROR = re.compile(rf"\b(?!Error|Exception){printed.ERROR_NAME}\b")
 _RAISED = re.compile(
     rf"(?:^|(?i:\b(?:raises|throws|raised|fails with|crashes with|results in|causes"
-    r"|will (?:cause|raise|throw)|get|got|gives)) (?:an? )?`?)"
+    r"|will (?:cause|raise|throw)|get|got|gives)) (?:an? )?`?"
+    r"|\b(?=\w+`? (?:occurs|occurred|(?:is|was|gets) (?:raised|thrown))\b))"
     rf"({_NAMED_ERROR.pattern})"
 )
 _QUOTED_MESSAGE = re.compile(
-    r"(?i)\b(?:(?:raises|throws|fails with) (?:an? )?|(?:error|exception)(?: message)?(?: is| says| saying|:)? )"
+    r"(?i)\b(?:(?:raises|throws|fails with) (?:an? )?|(?:error|exception|message)(?: is| says| saying|:)? )"
     r"""[`"]((?:[^`" ]+ ){2,}[^`"]+)[`"]"""
 )
 _MESSAGE_WISHED_FOR = re.compile(r"(?i)\bshould (?:see|get|raise|throw|say) (?:\w+ )?`(\w+: (?:[^` ]+ ){2,}[^`]+)`")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness.knowledge.releases import NEWEST_PYTHON_TO_COMPILE
 from harness.repro.gpu_checks import stops_with
 from harness.repro.packages import imported
-from harness.repro.reach import never_called
+from harness.repro.reach import compiled_in_vain, never_called
 from harness.repro.syntax import dotted, first_line, try_parse
 from harness.values.repro import Repro
 from harness.values.runs import Traits, Workload
@@ -194,4 +194,6 @@ def _works(statement: ast.stmt) -> bool:
 def _idle(tree: ast.Module, modules: set[str]) -> str:
     if unused := never_called(tree):
         return f"defines {unused[-1]}() and never calls it"
+    if names := compiled_in_vain(tree):
+        return f"compiles {names[1]} and never calls the result"
     return "never imports torch" if modules and modules <= sys.stdlib_module_names - _RUN_OTHER_CODE else ""

@@ -5,6 +5,7 @@ import re
 from harness.values.question import REPORTED_RATIO
 from harness.values.repro import Header, Symptom, Topic
 from harness.values.results import SymptomCheck
+from harness.values.runs import python_number
 from harness.verdicts import reporter, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -161,7 +162,7 @@ def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:
     """Dynamo reads bytecode, so many of its bugs need one Python."""
     if not evidence.traits.compiles or "python" in evidence.question.repro.header.seen_with:
         return ""
-    pythons = story.listed(list(dict.fromkeys([str(cell.python), *reporter.pythons_tried(evidence, history)])))
+    pythons = story.listed(sorted({str(cell.python), *reporter.pythons_tried(evidence, history)}, key=python_number))
     return (
         " That does not rule the bug out: compiling differs between Pythons, and the report names no Python."
         f" It was tried on {pythons}, and `requires-python` in a header chooses another."

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.errors import UsageError
+from harness.repro.traits import traits_of
 from harness.values.repro import Symptom
 
 
@@ -557,3 +558,46 @@ def test_what_a_self_naming_format_prints_is_output_and_not_code(take):
 @pytest.mark.parametrize(("words", "python"), [("since Python 3.13", "3.13"), ("in Python 3.12 or Python 3.9", None)])
 def test_the_only_python_that_a_report_names_is_the_reporters(take, words, python):
     assert take(f"It differs {words}." + fenced("torch.f()"), "issue.md").header.seen_with.get("python") == python
+
+
+def traceback(file, *lines):
+    return fenced("\n".join(["Traceback (most recent call last):", f'  File "{file}", line 9, in f', *lines]))
+
+
+def test_an_error_of_collect_env_is_not_the_bug(take):
+    def symptom(file):
+        text = fenced("torch.f(1)") + "### Versions" + traceback(file, "    lines()", "KeyError: 'pip'")
+        return take(text, "issue.md").header.symptom
+
+    assert symptom("/home/me/collect_env.py") is None
+    assert symptom("/home/me/train.py") == Symptom("exception", "KeyError: 'pip'")
+
+
+@pytest.mark.parametrize(
+    ("source", "error"), [("assert is_flat(x)", "AssertionError"), ("raise KeyError(name)", "KeyError"), ("g()", None)]
+)
+def test_a_traceback_without_its_last_line_raises_what_its_last_statement_does(take, source, error):
+    text = fenced("torch.f(1)") + "It gives:" + traceback("torch/f.py", f"    {source}", "    ^^^^^")
+    assert take(text, "issue.md").header.symptom == (error and Symptom("exception", error))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "error"),
+    [
+        ("With a sparse input, a `KeyError` occurs.", "KeyError"),
+        ("For an empty list an IndexError is raised.", "IndexError"),
+        ('It gives the misleading message: "size must be at least 5".', "size must be at least 5"),
+    ],
+)
+def test_an_error_may_be_the_subject_of_its_sentence(take, sentence, error):
+    assert take(sentence + fenced("torch.f(1)"), "issue.md").header.symptom == Symptom("exception", error)
+
+
+def test_what_is_compiled_last_is_called_or_else_rules_nothing_out(take):
+    def script(variable):
+        code = f"def f(x, scale=2):\n    return x\n{variable} = torch.ones(2)\ng = torch.compile(f)"
+        return take(fenced(code) + fenced("KeyError: 'x'"), "issue.md").script
+
+    assert script("x").endswith("\ng(x)\n")
+    assert traits_of(script("x")).idle == ""
+    assert traits_of(script("y")).idle == "compiles f and never calls the result"
