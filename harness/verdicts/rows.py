@@ -146,8 +146,8 @@ def _other_changes(evidence: Evidence, history: History, anything: History, othe
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
     in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
     others = [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
-    told = [words(*edge, found) for edge, found in others[-_MOST_OTHER_CHANGES:]]
-    more = f"; and {len(others) - len(told)} more" if len(others) > len(told) else ""
+    told = story.spans_joined([words(*edge, found) for edge, found in others[-_MOST_OTHER_CHANGES:]])
+    more = f"; and {len(others) - _MOST_OTHER_CHANGES} more" if others[_MOST_OTHER_CHANGES:] else ""
     is_unknown = not history.releases or symptom_words.is_unmatched_output(evidence, history)
     symptom = evidence.question.symptom
     if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):

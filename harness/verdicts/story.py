@@ -92,6 +92,18 @@ def changes(history: History, edges: Sequence[Edge]) -> list[str]:
     return told
 
 
+def spans_joined(phrases: Sequence[str]) -> list[str]:
+    """Makes one stretch of releases of "it hangs from A" followed by "it hangs up to B"."""
+    joined: list[str] = []
+    for phrase in phrases:
+        what, _, last = phrase.partition(" up to ")
+        if last and joined and joined[-1].startswith(f"{what} from "):
+            joined[-1] = f"{what} in {last}" if joined[-1] == f"{what} from {last}" else f"{joined[-1]} to {last}"
+        else:
+            joined.append(phrase)
+    return joined
+
+
 def summary(history: History, edge: Edge, found: Attribution) -> str | None:
     """A heading for a change that "Introduced" or "Fixed" would misname."""
     after = edge[1]

@@ -766,3 +766,9 @@ def test_a_compiled_script_that_nothing_changes_is_spared_the_patch_releases():
 
     assert ran("torch.compile(f)(x)") == ["1.0.0", "1.1.0", "1.2.0", "1.3.0"]
     assert len(ran("f(x)")) == 6
+
+
+@pytest.mark.parametrize(("count", "span"), [(1, "in 1.1.1."), (2, "from 1.1.1 to 1.2.0.")])
+def test_another_failure_that_comes_and_goes_is_told_once(count, span):
+    row = following("crash", "", [CRASH, PASS, *[EARLIER] * count, PASS])
+    assert row.answer.endswith(f"not of this symptom: it raises ValueError {span}")
