@@ -601,3 +601,12 @@ def test_what_is_compiled_last_is_called_or_else_rules_nothing_out(take):
     assert script("x").endswith("\ng(x)\n")
     assert traits_of(script("x")).idle == ""
     assert traits_of(script("y")).idle == "compiles f and never calls the result"
+
+
+def test_an_error_that_torch_logs_is_the_symptom_and_one_in_a_logged_warning_is_not(take):
+    def symptom(level):
+        line = f"{level}0102 10:11:12.345000 678 torch/_subclasses/fake_tensor.py:90] [0/0] KeyError: 'size'"
+        return take(fenced("torch.f(1)") + fenced(line), "issue.md").header.symptom
+
+    assert symptom("E") == Symptom("exception", "KeyError: 'size'")
+    assert symptom("W") is None
