@@ -30,6 +30,9 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
     too = any(re.search(r"(?i)\b(too|also|as well|same|both|consistent)", remark) for remark in remarks)
     if lacks or (wants and too):
         approved |= {node for node in raising if statements.operation(node) and tried[statements.operation(node)]}
+    if lacks:  # a session that goes on to a value has the missing error there
+        valued = max((each.owner or 0 for each in evidence.shown if each.kind == "value" and each.is_direct), default=0)
+        approved |= {node for node in raising if last_line(node) <= valued}
     if not any(map(statements.operation, tree.body if raising - approved else others)):
         return False
     per_line = Counter(node.lineno for node in tree.body)

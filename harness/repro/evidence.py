@@ -71,6 +71,7 @@ def gather(report: Report, tree: ast.Module, releases: SeenOn) -> Evidence:
         reader.found.said.append(Sentence(report.title[:LONGEST], "neutral"))
     for index, line in enumerate(report.lines):
         reader.read(index, line[: 10 * LONGEST].rstrip())
+    reader.end_block()
     return reader.found
 
 
@@ -86,7 +87,7 @@ class _Reader:
         self._stance: Stance = "neutral"
         self._in_set_up = False
         self._in_traceback = False
-        self._last_source = ""  # the last line of code that the traceback quotes
+        self._quoted: list[str] = []  # the lines of code in the traceback
         self._in_collect_env = False  # the traceback is that script's
         self._chained = False
         self._is_message_open = False  # the last line was an exception that ends in a colon
@@ -120,12 +121,15 @@ class _Reader:
         elif code or index in self._report.left_out or self._is_unused_entry(text):
             self._code(index, code)
         elif _FENCE.match(text):
-            if self._in_traceback and (error := printed.raised_by(self._last_source)):  # its last line was not pasted
-                self._note("exception", error, self._stance, "pasted")
-            self._break()
-            self._in_traceback = False
+            self.end_block()
         elif not self._failure(line, "pasted", is_verbatim) and not self._in_traceback:
             self._other(printed.without_prefix(text), is_verbatim)
+
+    def end_block(self) -> None:
+        if self._in_traceback and (error := printed.raised_by(self._quoted)):  # its last line was not pasted
+            self._note("exception", error, self._stance, "pasted")
+        self._break()
+        self._in_traceback = False
 
     def _is_heading(self, index: int, text: str) -> bool:
         among_code = any(each.strip() for each in self._report.code[index + 1 : index + 2])
@@ -202,7 +206,8 @@ class _Reader:
             self._chained = True
         elif printed.TRACEBACK.search(text):
             self._in_collect_env = "collect_env.py" in text or (self._in_collect_env and self._in_traceback)
-            self._in_traceback, self._last_source = True, ""
+            self._quoted = self._quoted if self._in_traceback else []
+            self._in_traceback = True
         elif printed.is_exception(text, self._in_traceback and at_margin):
             if (self._chained or goes_on) and last and last.kind == "exception":  # the first only wraps this one
                 last.text = text
@@ -218,7 +223,8 @@ class _Reader:
             last.text += f" {text}"
         else:
             self._in_traceback = self._in_traceback and (is_verbatim or not at_margin)
-            self._last_source = text if text.strip("^~ ") else self._last_source
+            if self._in_traceback and text.strip("^~ "):
+                self._quoted.append(text)
             return False
         return True
 

@@ -40,6 +40,8 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
         for each in wrong or right
         if each.owner in at and (each.is_direct or not prints) and not statements.prints(at[each.owner])
     ]
+    if wrong:  # a comment between two comparisons may be about either
+        silent += [node for node in tree.body if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)]
     lines = [each.text for each in wrong][:MAX_LINES]
     lines = [line for line in lines if not line.startswith(("array(", "np."))] if _has_whole(lines) else lines
     expected = _in_the_same_form([each.text for each in right][:MAX_LINES], lines)

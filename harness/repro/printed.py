@@ -62,10 +62,12 @@ def is_exception(text: str, ends_a_traceback: bool) -> bool:
     return bool(_EXCEPTION.match(text)) and text.rstrip(":") not in ("Error", "Exception")
 
 
-def raised_by(source: str) -> str:
-    """The class of error that a line of code raises by itself, if it is plain to see."""
-    found = re.match(rf"raise ({ERROR_NAME})\b", source)
-    return found[1] if found else "AssertionError" if source.startswith("assert ") else ""
+def raised_by(quoted: list[str]) -> str:
+    """The class of error that a traceback with these lines of code ends in: the outermost `raise` has the last word."""
+    for line in quoted:
+        if found := re.match(rf"raise ({ERROR_NAME}|{ODD_ERROR_NAME})\b", line):
+            return found[1]
+    return "AssertionError" if quoted and quoted[-1].startswith("assert ") else ""
 
 
 def warning_in(text: str) -> str:

@@ -3,7 +3,7 @@
 import ast
 import itertools
 
-from harness.repro.syntax import dotted, last_line
+from harness.repro.syntax import dotted, first_line, last_line
 
 _SHOWING = ("print", "pprint", "display", "displayhook")
 
@@ -12,6 +12,17 @@ def by_line(tree: ast.Module) -> dict[int, ast.stmt]:
     """For the index of each line, the last statement on it that holds no other."""
     simple = (node for node in ast.walk(tree) if isinstance(node, ast.stmt) and not hasattr(node, "body"))
     return {index: node for node in simple for index in range(node.lineno - 1, last_line(node))}
+
+
+def statement_starts(tree: ast.Module) -> dict[int, int]:
+    """For each later line of a simple statement, or of the head of a compound one, the number of its first."""
+    starts = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.stmt) and not isinstance(node, ast.Match):
+            body = getattr(node, "body", None)
+            end = first_line(body[0]) if body else last_line(node) + 1
+            starts.update(dict.fromkeys(range(first_line(node) + 1, end), first_line(node)))
+    return starts
 
 
 def calls(node: ast.AST) -> list[str]:
@@ -26,7 +37,7 @@ def prints(node: ast.AST) -> bool:
 def operation(statement: ast.stmt) -> str:
     """What a statement tries out: the name of its outermost call, or the kind of its operator."""
     for node in ast.walk(statement):
-        if isinstance(node, ast.Call) and dotted(node.func) not in _SHOWING:
+        if isinstance(node, ast.Call) and dotted(node.func) not in ("", *_SHOWING):
             return dotted(node.func).rpartition(".")[2].rstrip("_")
         if isinstance(node, ast.BinOp | ast.Subscript):
             return type(getattr(node, "op", node)).__name__

@@ -12,6 +12,7 @@ from harness.knowledge.releases import NEWEST_PYTHON_TO_COMPILE
 from harness.repro.gpu_checks import stops_with
 from harness.repro.packages import imported
 from harness.repro.reach import compiled_in_vain, never_called
+from harness.repro.statements import statement_starts
 from harness.repro.syntax import dotted, first_line, try_parse
 from harness.values.repro import Repro
 from harness.values.runs import Traits, Workload
@@ -69,7 +70,9 @@ def workload_of(repro: Repro, *, sandbox: bool = False) -> Workload:
 def _traits(repro: Repro) -> Traits:
     traits, project = traits_of(repro.script), repro.project
     if project and project.pytest:  # the rest of a test's file says nothing about that test
-        traits = Traits(checks=True, keywords=traits.keywords, modules=traits.modules)
+        traits = Traits(
+            checks=True, keywords=traits.keywords, modules=traits.modules, statement_starts=traits.statement_starts
+        )
     elif project and not project.entry:
         traits = Traits(prints=True, runs_command=True)
     modules = (data.decode(errors="replace") for name, data in repro.files.items() if name.endswith(".py"))
@@ -95,6 +98,7 @@ def traits_of(script: str) -> Traits:
     modules = {module.partition(".")[0] for node in nodes for module in imported(node)}
     if any(name.endswith(("numpy", "__array__")) for name in names):
         modules.add("numpy")
+    starts = statement_starts(tree)
     return Traits(
         checks=any(isinstance(node, ast.Assert | ast.Raise) for node in nodes) or any(map(_CHECK.fullmatch, called)),
         catches=any(isinstance(node, ast.ExceptHandler) for node in nodes),
@@ -118,7 +122,8 @@ def traits_of(script: str) -> Traits:
         absolute_paths=frozenset(text for text in strings if text.startswith("/")),
         argument_lines=_lines_with(nodes, "argv"),
         variable_lines=_lines_with(nodes, "environ", "getenv", *_set_from_the_environment(nodes)),
-        made_at=_made_at(nodes),
+        statement_starts=starts,
+        made_at={starts.get(line, line): makers for line, makers in _made_at(nodes).items()},
         last_step=_last_step(tree.body, tree.body),
     )
 

@@ -101,6 +101,7 @@ _LACKS_ERROR = re.compile(
     | \bonly\ (raises|throws|(gives|issues|causes)\ (an?\ )?{_AN_ERROR})
     | \b(raises|throws)\ (no\b(?!\ warning)|nothing) | \bnothing\ is\ raised | \bsilently\ (accept|succeed|allow|pass)
     | \b(missing|lacks?(\ of)?|no)\ (an?\ )?(\w+\ )?(check|validation)s?\b
+    | \b(asserts|checks|validates|rejects)\b.*[,;]\ .*\b(does\ not|doesn't)\W*$
     | \b(accepts?|allows?)\ (an?\ )?(invalid|illegal|out-of-\w+) | \b(is|are)\ (silently\ )?accepted\b"""
 )
 _OR_ELSE = re.compile(

@@ -90,6 +90,7 @@ class Traits(Struct, frozen=True):
     absolute_paths: frozenset[str] = frozenset()
     argument_lines: frozenset[int] = frozenset()  # those that read `sys.argv`
     variable_lines: frozenset[int] = frozenset()  # those that read an environment variable, or use its value
+    statement_starts: dict[int, int] = {}  # for each later line of a statement, its first
     made_at: dict[int, tuple[int, ...]] = {}  # for a line that calls an object, the lines that made the object
     last_step: tuple[int, ...] = ()  # where its last real work begins, as `Failure.place` gives a place
 

@@ -3,9 +3,11 @@
 import itertools
 import re
 import signal
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from harness.knowledge import messages
 from harness.values.observation import SCRIPT, Event, Outcome, Raised
@@ -37,6 +39,10 @@ class Failure(Struct, frozen=True):
         """Never a proper way to refuse an input."""
         internal = self.raised is not None and messages.INTERNAL_ASSERT.found_in(self.raised.message)
         return self.kind == "signal" or self.finding is not None or internal
+
+    def at_statements(self, starts: Mapping[int, int]) -> "Failure":
+        """Pythons differ in which line of a long statement they name: for a call, 3.7 names the last, 3.8 the first."""
+        return replace(self, place=tuple(starts.get(line, line) for line in self.place))
 
     def is_before(self, place: tuple[int, ...]) -> bool:
         depth = min(len(self.place), len(place))

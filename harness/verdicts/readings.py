@@ -92,6 +92,7 @@ def read(observation: Observation, traits: Traits) -> Reading:
     if misfit := _wrong_python(observation):
         return Reading(observation, fidelity, undecided="unsupported", reason=misfit)
     failure = failure_of(outcome, finding)
+    failure = failure and failure.at_statements(traits.statement_starts)
     if failure is None or finding:
         return Reading(observation, fidelity, failure, reason=skipped.text if skipped else None)
     lack = lack_in(outcome, traits)

@@ -610,3 +610,21 @@ def test_an_error_that_torch_logs_is_the_symptom_and_one_in_a_logged_warning_is_
 
     assert symptom("E") == Symptom("exception", "KeyError: 'size'")
     assert symptom("W") is None
+
+
+def test_a_traceback_that_the_text_ends_in_raises_what_its_outermost_raise_names(take):
+    frames = "    raise BuildError(e).with_traceback(", '  File "g.py", line 2, in g', "    raise KeyError(name)"
+    text = fenced("torch.f(1)") + traceback("torch/f.py", *frames).removesuffix("```\n")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "BuildError")
+
+
+def test_a_check_that_one_function_has_and_another_does_not_is_missing_from_the_other(take):
+    session = ">>> torch.F()(-1)\nValueError: the size is negative\n>>> torch.G()(-1)\ntensor(0.)"
+    repro = take("F validates its size, G does not." + fenced(session), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "torch.F" not in repro.script
+
+
+def test_every_bare_comparison_prints_where_the_output_is_the_symptom(take):
+    code = "x = torch.ones(1)\n# True, as it should be\nx.dim() == 1\n# False, which is wrong\nx.dim() == x.t().dim()"
+    assert take(fenced(code), "issue.md").script.count("displayhook(x") == 2

@@ -34,3 +34,8 @@ def test_the_last_step_is_the_last_that_does_more_than_show_a_result(script, pla
 )
 def test_how_many_gpus_a_script_insists_on(script, one, two):
     assert (traits_of(script).insists_on_gpu, traits_of(script).insists_on_gpus) == (one, two)
+
+
+def test_a_statement_starts_at_its_first_line_or_decorator_and_a_body_is_not_part_of_its_head():
+    script = "@torch.jit.script\ndef f(x,\n      y):\n    z = (x\n         .add(y))\n    return z\n"
+    assert traits_of(script).statement_starts == {2: 1, 3: 1, 5: 4}

@@ -772,3 +772,19 @@ def test_a_compiled_script_that_nothing_changes_is_spared_the_patch_releases():
 def test_another_failure_that_comes_and_goes_is_told_once(count, span):
     row = following("crash", "", [CRASH, PASS, *[EARLIER] * count, PASS])
     assert row.answer.endswith(f"not of this symptom: it raises ValueError {span}")
+
+
+LONG_CALL = "import torch\nx = torch.ones(1)\ny = torch.f(\n    x,\n    2,\n)\ntorch.f(y)\n"
+
+
+def test_pythons_that_name_other_lines_of_one_statement_show_one_failure():
+    truth = [raises("KeyError", "size is not known here", line=line) for line in (5, 3)]
+    assert verdicts(following("exception", "KeyError: size is not known here", truth, script=LONG_CALL)) == "fail fail"
+    assert edges(answer(truth, script=LONG_CALL)[0]) == []
+
+
+def test_the_reported_error_at_a_later_statement_is_no_fix():
+    truth = [raises("KeyError", "size is not known here", line=line) for line in (3, 7)]
+    row = following("exception", "KeyError: size is not known here", truth, script=LONG_CALL, bad="1.0.0")
+    assert verdicts(row) == "fail inconclusive"
+    assert "the reported error comes later, at line 7" in row.answer

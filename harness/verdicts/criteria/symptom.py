@@ -87,6 +87,8 @@ class BySymptom:
             blind = devices.blind_spot(self._evidence.question, run, launch_decides=self.launch_decides)
             return Result("inconclusive", blind) if blind else self._without_symptom(run)
         if self._failures and all(example.stops_before(failure) for example in self._failures):
+            if self._likeness(run) >= matching.ALIKE:
+                return Result("inconclusive", f"the reported error comes later, at line {failure.line}", other=True)
             return Result("pass", f"it gets past the reported failure, and then: {failure.signature}")
         if run.removed and self._after_symptom(position):
             return Result("unsupported", f"it has removed what the script uses: {failure.signature}")
