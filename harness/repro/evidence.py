@@ -181,18 +181,21 @@ class _Reader:
         indented = re.sub(r"^\s*# ?", "", line)
         if self._failure(indented, "comment", False) or self._in_traceback:
             return
-        if printed.is_value(printed.without_prefix(comment), set()):
-            self._note("value", printed.without_prefix(comment), self._stance, "comment")
+        if printed.is_value(value := self._without_label(comment), set()):
+            self._note("value", value, self._stance, "comment")
         else:
             self._comment(comment)
             is_label = len(comment.split()) <= 3 and not any(printed.values_in(comment))
             self._stance = self._stance_of(comment) if is_label else "neutral"
 
-    def _comment(self, comment: str) -> None:
-        comment = printed.without_prefix(comment[:LONGEST])
+    def _without_label(self, comment: str) -> str:
+        """The script's own word, such as "Correct:", is output and no judgement."""
+        comment = printed.without_prefix(comment)
         label, colon, rest = comment.partition(":")
-        if label + colon in self._labels:  # the script's own word, such as "Correct:", is output and no judgement
-            comment = rest.strip()
+        return rest.strip() if label + colon in self._labels else comment
+
+    def _comment(self, comment: str) -> None:
+        comment = self._without_label(comment[:LONGEST])
         self.found.said.append(Sentence(comment, "neutral", self._owner))
         self._quotations(comment, "comment", "neutral")
 

@@ -183,18 +183,25 @@ def _blocks(lines: list[str]) -> list[_Block]:
                 aside = _heads_an_aside(heading, token.content) or _introduces_an_aside(lead_in, token.content)
                 raises = re.search(r"(?i)\b(raises|throws|rejected|refused)\b", lead_in)
                 block = _Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
-                is_labelled = bool(blocks and _OUTPUT_LABEL.fullmatch(lead_in)) and "(" not in token.content
-                block.is_output = is_labelled or _is_printed_by(blocks, token.content)
+                block.is_output = _is_labelled_output(blocks, lead_in, token.content)
+                block.is_output |= _is_printed_by(blocks, token.content)
                 block.lead_in = lead_in
                 blocks.append(block)
             lead_in = ""
     return blocks
 
 
+def _is_labelled_output(earlier: list[_Block], lead_in: str, text: str) -> bool:
+    """Under "Output", a call that parses may still be the code that gives it."""
+    return bool(earlier and _OUTPUT_LABEL.fullmatch(lead_in)) and not ("(" in text and try_parse(text))
+
+
 def _is_printed_by(earlier: list[_Block], text: str) -> bool:
-    """What f"{total=}" prints reads as an assignment."""
-    name = re.match(r"([^\s=]{1,80})=", text)
-    return name is not None and any(f"{{{name[1]}=" in block.text for block in earlier[-_MOST_LOOKED_BACK:])
+    """It opens with two words that a print begins with, or with what f"{total=}" prints."""
+    name, words = re.match(r"([^\s=]{1,80})=", text), re.match(r"\w+:? \w+", text)
+    marks = [f"{{{name[1]}="] if name else []
+    marks += [f"print({opening}{words[0]}" for opening in ('"', "'", 'f"', "f'")] if words else []
+    return any(mark in block.text for mark in marks for block in earlier[-_MOST_LOOKED_BACK:])
 
 
 def _heads_an_aside(heading: str, code: str) -> bool:

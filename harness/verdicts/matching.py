@@ -88,8 +88,14 @@ def differ_in_script(one: Raised, other: Raised) -> bool:
 
 def have_one_cause(one: Raised, other: Raised) -> bool:
     """One error, which either release may wrap in another of its own wording."""
+    if one.during and other.during and not _words(one.during.message) | _words(other.during.message):
+        return _origin(one.during) == _origin(other.during)  # as with a KeyError of a number
     first, second = _quoted_cause(one), _quoted_cause(other)
     return len(_words(first)) >= _TELLING_WORDS and likeness(first, second) >= ALIKE
+
+
+def _origin(raised: Raised) -> tuple[str, ...]:
+    return raised.types[0], *(frame.file for frame in raised.frames[-1:])
 
 
 def _quoted_cause(raised: Raised) -> str:

@@ -628,3 +628,15 @@ def test_a_check_that_one_function_has_and_another_does_not_is_missing_from_the_
 def test_every_bare_comparison_prints_where_the_output_is_the_symptom(take):
     code = "x = torch.ones(1)\n# True, as it should be\nx.dim() == 1\n# False, which is wrong\nx.dim() == x.t().dim()"
     assert take(fenced(code), "issue.md").script.count("displayhook(x") == 2
+
+
+@pytest.mark.parametrize(("lead_in", "printed"), [("Output:", "its steps"), ("I get", "the steps")])
+def test_output_that_looks_like_code_is_known_by_its_label_or_by_the_scripts_own_words(take, lead_in, printed):
+    code = 'x = torch.ones(2)\nprint("the steps", x.shape, x.stride())'
+    repro = take(fenced(code) + lead_in + fenced(f"{printed} torch.Size([2]) (1,)"), "issue.md")
+    assert "Size" not in repro.script
+
+
+def test_a_remark_keeps_the_lines_that_open_with_the_scripts_own_label(take):
+    code = "x = torch.eye(2)\nprint(f'got: {x}')\n'''\ngot: tensor([[1., 0.],\n        [0., 7.]])\n'''"
+    assert take(fenced(code), "issue.md").header.symptom.text == "tensor([[1., 0.],\n[0., 7.]])"

@@ -788,3 +788,13 @@ def test_the_reported_error_at_a_later_statement_is_no_fix():
     row = following("exception", "KeyError: size is not known here", truth, script=LONG_CALL, bad="1.0.0")
     assert verdicts(row) == "fail inconclusive"
     assert "the reported error comes later, at line 7" in row.answer
+
+
+def test_wrapped_errors_without_words_are_one_where_their_class_and_file_are():
+    def wrapped(message, file):
+        cause = replace(raises("KeyError", "278").raised, frames=(Frame(file, 5, "generate"),))
+        outcome = raises("InternalError", message)
+        return replace(outcome, raised=replace(outcome.raised, during=cause))
+
+    truth = [wrapped("278", "torch/a.py"), wrapped("278", "torch/b.py"), wrapped("KeyError: 278", "torch/b.py")]
+    assert verdicts(following("exception", "InternalError: KeyError: 236", truth)) == "inconclusive fail fail"
