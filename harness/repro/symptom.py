@@ -178,7 +178,9 @@ def _misses_an_error(said: list[Sentence], facts: list[str], output: Symptom | N
     if any(map(wording.offers_a_choice, choices)) or any(re.search(r"(?i)\bwarn", wish) for wish in wishes):
         return False
     lacks = any(map(wording.lacks_error, facts))
-    raises = any(any(wording.claims(_RAISED, text)) for text in facts)
+    # An error that is named only after the wish for it is what other inputs get.
+    before_wish = itertools.takewhile(lambda text: text not in wishes, facts)
+    raises = any(any(wording.claims(_RAISED, text)) for text in before_wish)
     about_wording = any(
         re.search(r"(?i)\b(error message|better|clearer|misleading|confusing)\b", each) for each in facts
     )

@@ -86,7 +86,7 @@ _WANTS_ERROR = re.compile(
         | (give|get|see|produce|report|result\ in|trigger)\ an?\ (\w+\ )?{_AN_ERROR})
     | {_AN_ERROR}\W{{0,2}}\ (\w+\ )?(should\ be|must\ be|to\ be|is\ expected|was\ expected)\b(?!\ (more|clear|better))
     | \bshouldn't\ [^,;]{{0,60}}?\ (raise|throw|fail|give\ an\ error)\b[^.]*\?
-    | \bexpect\w*:?\ (an?|some)\ (\w+\ )?\W?{_AN_ERROR}
+    | \b(expect\w*:?|expect\ there\ to\ be|there\ should\ be)\ (an?|some)\ (\w+\ )?\W?{_AN_ERROR}
     | \b(instead\ of|rather\ than)\ (raising|throwing|erroring|failing|an\ error|an\ exception|being\ rejected)"""
 )
 _IS_AN_ERROR = re.compile(
@@ -97,7 +97,7 @@ _LACKS_ERROR = re.compile(
       ((raise|throw)(?!\w*\ (\w+\ ){{0,2}}\w*warning)
       |error\b|reject|validate|check(ed|s)?\b|(give|produce|report|get)\ an?y?\ {_AN_ERROR})
     | \b(no|without\ (raising|throwing)(\ any?)?)\ {_AN_ERROR}\ (is\ |was\ |gets\ )?(raised|thrown)
-    | \b(causes?|gives?|produces?|issues?)\ no\ {_AN_ERROR}
+    | \b(causes?|gives?|produces?|issues?)\ no\ {_AN_ERROR} | \bthere\ is\ no\ {_AN_ERROR}[;,]\ instead
     | \bonly\ (raises|throws|(gives|issues|causes)\ (an?\ )?{_AN_ERROR})
     | \b(raises|throws)\ (no\b(?!\ warning)|nothing) | \bnothing\ is\ raised | \bsilently\ (accept|succeed|allow|pass)
     | \b(missing|lacks?(\ of)?|no)\ (an?\ )?(\w+\ )?(check|validation)s?\b

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import confidence, lookalikes, rewording, story
+from harness.verdicts import confidence, lookalikes, matching, rewording, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -52,6 +52,14 @@ def in_other_words_before(evidence: Evidence, history: History) -> str:
         f" Up to {name(loose[-1].column)} the error is worded otherwise"
         f" ({loose[-1].failures[0].signature.rstrip('.')}): if that is another bug, this one began later."
     )
+
+
+def only_a_class(evidence: Evidence) -> str:
+    """For an error that shows on other releases than the reported one."""
+    symptom = evidence.question.symptom
+    if symptom is None or symptom.kind != "exception" or matching.split_type(symptom.text)[1]:
+        return ""
+    return " Only the error's class was reported, so this may be another bug, or the check that fixed the reported one."
 
 
 def maybe_lucky(history: History) -> str:

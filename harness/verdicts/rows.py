@@ -94,7 +94,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
     if first and not history.seen and ran:
         return first + symptom_words.not_ruled_out(evidence, history) + doubts.undecided_raised(history)
     return (
-        f"{first} Elsewhere: {answers.answer(evidence, history, edges)}"
+        f"{first} Elsewhere: {answers.answer(evidence, history, edges)}{doubts.only_a_class(evidence)}"
         if first and history.seen
         else answers.answer(evidence, history, edges)
     )

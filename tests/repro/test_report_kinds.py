@@ -640,3 +640,12 @@ def test_output_that_looks_like_code_is_known_by_its_label_or_by_the_scripts_own
 def test_a_remark_keeps_the_lines_that_open_with_the_scripts_own_label(take):
     code = "x = torch.eye(2)\nprint(f'got: {x}')\n'''\ngot: tensor([[1., 0.],\n        [0., 7.]])\n'''"
     assert take(fenced(code), "issue.md").header.symptom.text == "tensor([[1., 0.],\n[0., 7.]])"
+
+
+@pytest.mark.parametrize(
+    ("complaint", "wanted"),
+    [("For a scalar there is no error; instead it is cut.", ""), ("I expect there to be a KeyError.", "KeyError")],
+)
+def test_an_error_that_other_inputs_get_is_not_the_symptom_where_one_is_missed(take, complaint, wanted):
+    text = f"{complaint} With other sizes, a KeyError is raised." + fenced("torch.f(1)")
+    assert take(text, "issue.md").header.symptom == Symptom("no error", wanted)

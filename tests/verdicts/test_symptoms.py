@@ -798,3 +798,11 @@ def test_wrapped_errors_without_words_are_one_where_their_class_and_file_are():
 
     truth = [wrapped("278", "torch/a.py"), wrapped("278", "torch/b.py"), wrapped("KeyError: 278", "torch/b.py")]
     assert verdicts(following("exception", "InternalError: KeyError: 236", truth)) == "inconclusive fail fail"
+
+
+def test_a_class_of_error_that_shows_only_elsewhere_may_be_the_fix():
+    def told(text):
+        return following("exception", text, [PASS, CHECK], bad="1.0.0").answer
+
+    assert "or the check that fixed the reported one" in told("ValueError")
+    assert "or the check" not in told("ValueError: the size must be positive")
