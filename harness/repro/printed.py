@@ -39,6 +39,7 @@ _REPR_WORDS = re.compile(
     | \b(?:tensor|array|device|nested_tensor|np\.\w+)(?=\() | \b(?:nan|[iI]nf|True|False|None)j?\b
     | \d[\d.]*(?:e[-+]?\d+)?j?"""
 )
+_CALL = re.compile(r"\btorch\.(?!device\(|tensor\()[a-z_]+\(")
 _REPR_OPENS = re.compile(r"\b(?:tensor|torch\.Size|array)\(")
 _WORD = re.compile(r"[^\W\d]+")
 
@@ -108,6 +109,8 @@ def labels_printed(tree: ast.Module) -> set[str]:
 def is_value(text: str, words: set[str]) -> bool:
     """Whether a line is made only of reprs, and of these words."""
     rest, values = _REPR_WORDS.subn(" ", text)
+    if _CALL.search(text) and "torch" not in words:  # a sum that is worked out by hand
+        return False
     if re.search(r"\d\.\d+\.\d|^\d+[.)] |0x[\da-f]{6}", text) or not words.issuperset(_WORD.findall(rest)):
         return False
     return values > 0 or text in ("[]", "()", "{}") or (text[:1] in "'\"[(" and bool(_WORD.search(rest)))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import doubts, story
+from harness.verdicts import doubts, rewording, story
 from harness.verdicts.criteria.output import ignored, is_steady, printed, shift, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
@@ -98,7 +98,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         closing += [] if reported else doubts.which_errors(evidence, history, of_failure)
     of_warnings = [edge for edge in of_output if only_warnings_differ(evidence, history, edge)]
     if of_lines := [edge for edge in of_output if edge not in of_warnings]:
-        told = [where(*edge) + _first_difference(evidence, history, edge) for edge in of_lines[-_MOST_QUOTED:]]
+        told = [where(*edge) + first_difference(evidence, history, edge) for edge in of_lines[-_MOST_QUOTED:]]
         sentence = f"The output changed {listed([where(*edge) for edge in of_lines[:-_MOST_QUOTED]] + told)}."
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
         sentences.insert(0 if comes_first else len(sentences), sentence)
@@ -150,7 +150,7 @@ def _where_reported(history: History) -> list[str]:
     ]
 
 
-def _first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
+def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
     before, after = (printed(evidence, cell) for cell in edge)
     index = history.noise.first_difference(before, after) if history.noise else None
     if index is not None:
@@ -179,9 +179,9 @@ def _fails(evidence: Evidence, history: History) -> str:
 
 
 def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> str:
-    oldest = history.releases[0]
+    oldest = _oldest_to_date_by(evidence, history)
     if _is_one_of_several_lines(evidence, history):
-        steps = [f"shows in {name(oldest.column)}"] if oldest.bad else []
+        steps = [f"already shows in {name(oldest.column)}"] if oldest.bad else []
         for edge in edges:
             steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
         return f"The reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
@@ -190,6 +190,13 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
     question = evidence.question
     what = "rise in memory" if question.larger_than else "slowdown" if question.slower_than else "failure"
     return f"The {what}{', that two of its results differ,' * history.compares_results} was {listed(steps)}."
+
+
+def _oldest_to_date_by(evidence: Evidence, history: History) -> Judged:
+    """An error in quite other words is too little to say that the bug was already there."""
+    loose = rewording.loosely_before(evidence, history)
+    failing = itertools.takewhile(lambda cell: cell.bad, history.releases)
+    return next((cell for cell in failing if cell not in loose), history.releases[0])
 
 
 def _instead(history: History, edge: Edge) -> str:

@@ -649,3 +649,8 @@ def test_a_remark_keeps_the_lines_that_open_with_the_scripts_own_label(take):
 def test_an_error_that_other_inputs_get_is_not_the_symptom_where_one_is_missed(take, complaint, wanted):
     text = f"{complaint} With other sizes, a KeyError is raised." + fenced("torch.f(1)")
     assert take(text, "issue.md").header.symptom == Symptom("no error", wanted)
+
+
+def test_a_sum_that_is_worked_out_in_a_comment_is_not_output(take):
+    code = "print(torch.f(7.5))  # 9\n# torch.round(7.5) = 8"
+    assert take(fenced(code), "issue.md").header.symptom == Symptom("output", "9")

@@ -593,6 +593,7 @@ def test_an_older_error_that_is_only_loosely_like_the_reported_one_is_quoted():
     text = f"RuntimeError: {bug.raised.message}"
     told = following("exception", text, [older, bug, PASS], bad="1.1.0").answer
     assert "Up to 1.0.0 the error is worded otherwise (RuntimeError: expected type comment, found ident)" in told
+    assert "already there in 1.1.0" in told
     assert "worded otherwise" not in following("exception", text, [bug, bug, PASS], bad="1.1.0").answer
 
 
@@ -806,3 +807,8 @@ def test_a_class_of_error_that_shows_only_elsewhere_may_be_the_fix():
 
     assert "or the check that fixed the reported one" in told("ValueError")
     assert "or the check" not in told("ValueError: the size must be positive")
+
+
+def test_where_no_release_prints_what_was_pasted_a_change_of_output_is_quoted():
+    row = following("output", "about 51", [prints("50"), prints("tensor(52)")])
+    assert "it prints something else from 1.1.0 (from `50` to `tensor(52)`)" in row.answer
