@@ -123,7 +123,8 @@ def _code_resumes(lines: list[str], index: int) -> bool:
 def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]:
     """What begins at this line, and the index of the line after it."""
     text = re.sub(r"^(>+|[-=]+>) ?", "", lines[index].strip())
-    is_value = bool(VALUE.match(text))
+    is_quoted = text != lines[index].strip()
+    is_value = bool(VALUE.match(re.sub(r"^\w+ = (?=tensor\()", "", text) if is_quoted else text))
     like_code = bool(_LIKE_CODE.match(text)) and not is_value
     if _SHELL.match(text) or (is_prose(text) and not is_value and not re.match(r"assert \w+[.(\[]", text)):
         return "text", index + 1

@@ -654,3 +654,8 @@ def test_an_error_that_other_inputs_get_is_not_the_symptom_where_one_is_missed(t
 def test_a_sum_that_is_worked_out_in_a_comment_is_not_output(take):
     code = "print(torch.f(7.5))  # 9\n# torch.round(7.5) = 8"
     assert take(fenced(code), "issue.md").header.symptom == Symptom("output", "9")
+
+
+def test_a_named_value_after_a_quote_mark_is_output(take):
+    repro = take(fenced("total = torch.ones(2).sum()\n> total = tensor(2.)"), "issue.md")
+    assert repro.script.strip().endswith("total = torch.ones(2).sum()")

@@ -812,3 +812,9 @@ def test_a_class_of_error_that_shows_only_elsewhere_may_be_the_fix():
 def test_where_no_release_prints_what_was_pasted_a_change_of_output_is_quoted():
     row = following("output", "about 51", [prints("50"), prints("tensor(52)")])
     assert "it prints something else from 1.1.0 (from `50` to `tensor(52)`)" in row.answer
+
+
+def test_a_change_of_warnings_in_a_silent_script_does_not_settle_its_bug():
+    truth = [prints("", "UserWarning: this option is going away"), prints("")]
+    assert "would not have shown" in answer(truth, script="import torch\ntorch.f()")[0].answer
+    assert "would not have shown" not in answer(truth, script=SCRIPT)[0].answer
