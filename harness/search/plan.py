@@ -33,7 +33,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         goal = replace(goal, landmarks_only=True)
     if evidence.traits.compiles and not question.symptom:  # each run builds its kernels anew
         goal = replace(goal, landmarks_only=True)
-    if runs := _search(evidence, history, goal, cached):
+    gives_up = lost and history.hangs_instead and not goal.every_release
+    if not gives_up and (runs := _search(evidence, history, goal, cached)):
         return runs
     if lost and (runs := controls.for_absence(evidence, history)):
         return runs

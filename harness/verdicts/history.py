@@ -53,6 +53,12 @@ class History(Struct, frozen=True, kw_only=True):
         """Each release that is too slow for the limit costs three times the limit, and decides nothing."""
         return sum(cell.shown.too_slow and not cell.decided for cell in self.cells) >= MOST_SLOW_RELEASES
 
+    @property
+    def hangs_instead(self) -> bool:
+        """Each release that hangs in place of the symptom costs the whole limit, and decides nothing."""
+        hung = (cell for cell in self.cells if cell.shown.failure and cell.shown.failure.kind == "hang")
+        return sum(not cell.decided for cell in hung) >= MOST_SLOW_RELEASES
+
 
 def _runs_at(position: int | None, cells: list[Judged]) -> bool:
     return any(cell.position == position and cell.verdict == "pass" for cell in cells)

@@ -23,7 +23,8 @@ _SMALL_WORDS = {
 }
 _TYPE = re.compile(
     r"\s*(?:[\w.]+\.)?"
-    r"([A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|Unsupported|\w+(?=: ))(?::|$)"
+    r"([A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|Unsupported|\w+(?=: )"
+    r"|(?:[A-Z][a-z]+){2,}$)(?::|$)"
 )
 _ONLY_A_CLASS = re.compile(r"\w*(?:Error|Exception):?")
 _MISSING = re.compile(r"(?:No module named|has no attribute|cannot import name|keyword argument) '(?:\w+\.)*(\w+)'")

@@ -12,7 +12,7 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ, judge
 from harness.verdicts.notes import notes
-from harness.verdicts.reporter import judge_row
+from harness.verdicts.reporter import at_the_report, judge_row
 from harness.verdicts.transitions import depends_on_seed, transition
 
 _MOST_OTHER_CHANGES = 3  # in the answer
@@ -151,6 +151,8 @@ def _other_changes(evidence: Evidence, history: History, anything: History, othe
     told = story.spans_joined([words(*edge, found) for edge, found in others[-_MOST_OTHER_CHANGES:]])
     more = f"; and {len(others) - _MOST_OTHER_CHANGES} more" if others[_MOST_OTHER_CHANGES:] else ""
     is_unknown = not history.releases or symptom_words.is_unmatched_output(evidence, history)
+    # On another machine, one fault may end in another way.
+    is_unknown |= not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history))
     symptom = evidence.question.symptom
     if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
         # Nothing says what is right, so any later output may be.

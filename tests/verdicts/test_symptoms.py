@@ -818,3 +818,15 @@ def test_a_change_of_warnings_in_a_silent_script_does_not_settle_its_bug():
     truth = [prints("", "UserWarning: this option is going away"), prints("")]
     assert "would not have shown" in answer(truth, script="import torch\ntorch.f()")[0].answer
     assert "would not have shown" not in answer(truth, script=SCRIPT)[0].answer
+
+
+@pytest.mark.parametrize("kind", ["BackendCompilerFailed", "GuardOnDataDependentSymNode", "KeyError"])
+def test_a_class_alone_is_a_symptom_whatever_its_name_ends_in(kind):
+    assert verdicts(following("exception", kind, [raises(kind, "no such size"), PASS])) == "fail pass"
+
+
+def test_a_hang_in_the_symptoms_place_is_dated_by_halving_and_may_be_the_bug():
+    truth = [PASS] * 10 + [HANG] * 20
+    row = following("exception", "RuntimeError: boom", truth, every=False, bad=builds(30)[20].version)
+    assert f"Other changes, which may be this bug's: it hangs from {builds(30)[10].version}" in row.answer
+    assert sum(cell.verdict == "inconclusive" for cell in row.cells) <= 6
