@@ -125,7 +125,9 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
                 f"Through {found.owner} and not {found.subject}, it {change}: {story.versions(edge, found)}."
             )
     newest = history.releases[-1]
-    if newest.bad and of_failure and edges[-1][0] in own and story.is_directed(history):
+    last_edge, last = edges[-1]
+    is_torchs = (of_failure and last_edge in own) or (last.owner == "python" and evidence.traits.compiles)
+    if newest.bad and is_torchs and story.is_directed(history):
         sentences.append(f"It still {_fails(evidence, history)} on {name(newest.column)}, the newest release decided.")
     return " ".join(sentences)
 

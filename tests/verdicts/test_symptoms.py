@@ -830,3 +830,20 @@ def test_a_hang_in_the_symptoms_place_is_dated_by_halving_and_may_be_the_bug():
     row = following("exception", "RuntimeError: boom", truth, every=False, bad=builds(30)[20].version)
     assert f"Other changes, which may be this bug's: it hangs from {builds(30)[10].version}" in row.answer
     assert sum(cell.verdict == "inconclusive" for cell in row.cells) <= 6
+
+
+def test_a_compilers_bug_that_came_with_a_python_is_said_to_be_still_there():
+    def with_pythons(build, *pythons):
+        first, *newer = (Package("", python, f"{build.id}-{python}") for python in pythons)
+        return replace(build, package=first, newer=tuple(newer))
+
+    old, new = builds(2)
+    row, _ = answer(
+        lambda run: FAIL if run.package.python == "3.12" else PASS,
+        columns=[with_pythons(old, "3.11", "3.12"), with_pythons(new, "3.12")],
+        script="torch.compile(f)(x)",
+        header={"symptom": Symptom("exception", "RuntimeError: boom")},
+        info=lambda run: EnvironmentInfo("thin", f"{run.package.python}.0"),
+    )
+    assert row.answer.startswith("With the change of Python")
+    assert "It still fails on 1.1.0" in row.answer
