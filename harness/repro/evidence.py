@@ -71,8 +71,7 @@ def gather(report: Report, tree: ast.Module, releases: SeenOn) -> Evidence:
         reader.found.said.append(Sentence(report.title[:LONGEST], "neutral"))
     for index, line in enumerate(report.lines):
         reader.read(index, line[: 10 * LONGEST].rstrip())
-    reader.end_block()
-    return reader.found
+    return reader.finish()
 
 
 class _Reader:
@@ -88,6 +87,7 @@ class _Reader:
         self._in_set_up = False
         self._in_traceback = False
         self._quoted: list[str] = []  # the lines of code in the traceback
+        self._cut_short: list[tuple[str, Stance]] = []  # the classes that tracebacks without a last line imply
         self._in_collect_env = False  # the traceback is that script's
         self._chained = False
         self._is_message_open = False  # the last line was an exception that ends in a colon
@@ -121,13 +121,21 @@ class _Reader:
         elif code or index in self._report.left_out or self._is_unused_entry(text):
             self._code(index, code)
         elif _FENCE.match(text):
-            self.end_block()
+            self._end_block()
         elif not self._failure(line, "pasted", is_verbatim) and not self._in_traceback:
             self._other(printed.without_prefix(text), is_verbatim)
 
-    def end_block(self) -> None:
-        if self._in_traceback and (error := printed.raised_by(self._quoted)):  # its last line was not pasted
-            self._note("exception", error, self._stance, "pasted")
+    def finish(self) -> Evidence:
+        """A traceback without its last line counts only where no error is spelled out."""
+        self._end_block()
+        if not any(each.kind == "exception" for each in self.found.shown):
+            for error, stance in self._cut_short:
+                self._note("exception", error, stance, "pasted")
+        return self.found
+
+    def _end_block(self) -> None:
+        if self._in_traceback and (error := printed.raised_by(self._quoted)):
+            self._cut_short.append((error, self._stance))
         self._break()
         self._in_traceback = False
 

@@ -200,7 +200,8 @@ def _is_printed_by(earlier: list[_Block], text: str) -> bool:
     """It opens with two words that a print begins with, or with what f"{total=}" prints."""
     name, words = re.match(r"([^\s=]{1,80})=", text), re.match(r"\w+:? \w+", text)
     marks = [f"{{{name[1]}="] if name else []
-    marks += [f"print({opening}{words[0]}" for opening in ('"', "'", 'f"', "f'")] if words else []
+    if words and not try_parse(text):
+        marks += [f"print({opening}{words[0]}" for opening in ('"', "'", 'f"', "f'")]
     return any(mark in block.text for mark in marks for block in earlier[-_MOST_LOOKED_BACK:])
 
 

@@ -659,3 +659,13 @@ def test_a_sum_that_is_worked_out_in_a_comment_is_not_output(take):
 def test_a_named_value_after_a_quote_mark_is_output(take):
     repro = take(fenced("total = torch.ones(2).sum()\n> total = tensor(2.)"), "issue.md")
     assert repro.script.strip().endswith("total = torch.ones(2).sum()")
+
+
+def test_an_error_that_is_spelled_out_beats_what_a_cut_traceback_implies(take):
+    text = fenced("torch.f(1)") + traceback("f.py", "    raise KeyError(name)") + "It ends in `KeyError: no such size`"
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "KeyError: no such size")
+
+
+def test_code_that_opens_as_one_of_the_prints_does_is_still_run(take):
+    text = fenced('x = torch.ones(1)\nprint("with torch:", x)') + fenced("with torch.no_grad():\n    x.frob()")
+    assert "x.frob()" in take(text, "issue.md").script
