@@ -847,3 +847,9 @@ def test_a_compilers_bug_that_came_with_a_python_is_said_to_be_still_there():
     )
     assert row.answer.startswith("With the change of Python")
     assert "It still fails on 1.1.0" in row.answer
+
+
+def test_a_later_error_that_is_only_much_like_the_reported_one_does_not_hide_the_fix():
+    bug = raises("RuntimeError", "possible sizes: None, 1, 2, but was: 0")
+    provoked = raises("RuntimeError", "possible sizes: 0, 1, 2, but was: 3", line=4)
+    assert edges(following("exception", f"RuntimeError: {bug.raised.message}", [bug, provoked])) == [("fixed", "1.1.0")]

@@ -42,6 +42,10 @@ class BySymptom:
         """How well a run matches the report by itself, from 0 to 1."""
         raise NotImplementedError
 
+    def _has_every_word(self, run: Reading) -> bool:
+        """Of the reported message. A script may go on to provoke one that is only much like it."""
+        return True
+
     def _shows(self, position: int, run: Reading) -> bool:
         return self._likeness(run) >= matching.ALIKE
 
@@ -59,7 +63,8 @@ class BySymptom:
         alike = [entry for entry in scored if entry[0] >= matching.ALIKE]
         alike = [entry for entry in alike if entry[1] in self._reported] or alike
         best = max((score for score, _, _ in alike), default=0)
-        return [(position, run) for score, position, run in alike if score == best]
+        examples = [(position, run) for score, position, run in alike if score == best]
+        return [(position, run) for position, run in examples if self._has_every_word(run)] or examples
 
     @cached_property
     def _failures(self) -> set[Failure]:
@@ -87,7 +92,7 @@ class BySymptom:
             blind = devices.blind_spot(self._evidence.question, run, launch_decides=self.launch_decides)
             return Result("inconclusive", blind) if blind else self._without_symptom(run)
         if self._failures and all(example.stops_before(failure) for example in self._failures):
-            if self._likeness(run) >= matching.ALIKE:
+            if self._likeness(run) >= matching.ALIKE and self._has_every_word(run):
                 return Result("inconclusive", f"the reported error comes later, at line {failure.line}", other=True)
             return Result("pass", f"it gets past the reported failure, and then: {failure.signature}")
         if run.removed and self._after_symptom(position):
@@ -128,6 +133,9 @@ class BySymptom:
 class _Exception(BySymptom):
     def _likeness_of_error(self, raised: Raised) -> float:
         return matching.exception_likeness(self._symptom.text, raised)
+
+    def _has_every_word(self, run: Reading) -> bool:
+        return run.failure is None or matching.says_the_same(self._symptom.text, run.failure.text)
 
     def _likeness(self, run: Reading) -> float:
         errors = [each.raised for each in run.outcome.caught]
