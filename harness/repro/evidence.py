@@ -28,6 +28,7 @@ _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives
 _QUOTED_ERROR = re.compile(
     rf"\b(?:{printed.ERROR_NAME}|{printed.ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+"
 )
+_REMARK = re.compile(r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+,? [a-z]| *[a-zA-Z]+\W*$)")  # after a pasted value
 _GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
 
 
@@ -241,9 +242,9 @@ class _Reader:
 
     def _other(self, text: str, is_verbatim: bool) -> None:
         self._in_set_up = self._in_set_up or bool(_SET_UP.match(text) and not self._is_own(text))
-        value, _, remark = text.strip("`").partition(" #")
+        value, remark, *_ = *_REMARK.split(text.strip("`")), ""
         if printed.is_value(value.strip(), self._words):
-            stance = self._stance_of(remark)
+            stance = self._stance_of(remark.partition(", ")[0])
             self._note("value", value.strip(), self._stance if stance == "neutral" else stance, "pasted")
         elif is_verbatim and printed.SCRIPT_MARKER in text:
             self._script_error()

@@ -34,7 +34,7 @@ _CUES = re.compile(
       | \b(?:fine|okay|ok|correctly|properly|rightly)\b
       | \bas\ (?:it\ should|they\ should|expected|intended|documented)\b
       | \b(?:what|as)\ (?:I|we|one)(?:'d|\ would)?\ expect\w*
-      | \b(?:is|are|looks?)\ (?:correct|right|good)\b | ^\W*(?:correct|good)\W*$
+      | \b(?:is|are|looks?|will\ be)\ (?:correct|right|good)\b | ^\W*(?:correct|good)\W*$
       | \b(?:no|without(?:\ an?y?)?)\ (?:problem|issue|crash|segfault|hang)s?\b
       | {_NOT}\ (?:crash|segfault|hang|fail|happen|occur)\b | \bdoes\ (?:check|raise|reject|throw|work)\b)
     | (?P<elsewhere>\b(?:numpy|scipy|tensorflow|jax|matlab)\b(?![.(]) | \b(?:used\ to|previously|formerly)\b

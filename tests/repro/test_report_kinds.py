@@ -669,3 +669,11 @@ def test_an_error_that_is_spelled_out_beats_what_a_cut_traceback_implies(take):
 def test_code_that_opens_as_one_of_the_prints_does_is_still_run(take):
     text = fenced('x = torch.ones(1)\nprint("with torch:", x)') + fenced("with torch.no_grad():\n    x.frob()")
     assert "x.frob()" in take(text, "issue.md").script
+
+
+def test_an_arrow_starts_a_remark_and_output_that_will_be_correct_is_a_contrast(take):
+    text = fenced("print(torch.f(1))") + fenced("tensor(3)  ---> incorrect, it should match eager mode")
+    text += "With 2, the output will be correct:" + fenced("print(torch.f(2))") + fenced("tensor(4)")
+    repro = take(text, "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor(3)")
+    assert "f(2)" not in repro.script

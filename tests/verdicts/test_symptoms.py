@@ -853,3 +853,18 @@ def test_a_later_error_that_is_only_much_like_the_reported_one_does_not_hide_the
     bug = raises("RuntimeError", "possible sizes: None, 1, 2, but was: 0")
     provoked = raises("RuntimeError", "possible sizes: 0, 1, 2, but was: 3", line=4)
     assert edges(following("exception", f"RuntimeError: {bug.raised.message}", [bug, provoked])) == [("fixed", "1.1.0")]
+
+
+def test_two_graph_breaks_are_not_one_for_being_raised_by_one_helper():
+    def graph_break(message):
+        outcome = raises("Unsupported", message, deliberate=True)
+        frames = (*outcome.raised.frames, Frame("torch/_dynamo/eval_frame.py", 9, "compile_wrapper"))
+        return replace(outcome, raised=replace(outcome.raised, frames=frames))
+
+    truth = [graph_break("id() with odd arguments"), graph_break("Observed exception")]
+    assert verdicts(following("exception", "Unsupported: id() with odd arguments", truth)) == "fail inconclusive"
+
+
+def test_a_line_that_comes_back_later_in_the_pasted_output_must_be_printed_again():
+    truth = [prints("5\n7\n7"), prints("5\n7\n5"), prints("5\n7\n7")]
+    assert edges(following("output", "5\n7\n5", truth, every=False)) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]

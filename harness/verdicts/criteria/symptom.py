@@ -1,5 +1,6 @@
 """A cell fails where the symptom of the report shows, and passes where the script got past the place of it."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -16,6 +17,7 @@ from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
 _LONGEST_OUTPUT = 150  # characters, in a reason
+_RAISE_FOR_OTHERS = ("torch/_dynamo/exc.py", "torch/_dynamo/eval_frame.py")  # every graph break ends in one of these
 
 
 class BySymptom:
@@ -188,6 +190,7 @@ class _Exception(BySymptom):
             return False
         last, theirs = failure.raised.frames[-1], example.raised.frames[-1]
         same_raise = failure.raised.deliberate and (last.file, last.function) == (theirs.file, theirs.function)
+        same_raise &= last.file not in _RAISE_FOR_OTHERS
         return likeness >= matching.RELATED or same_raise or failure.is_crash
 
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
@@ -272,7 +275,10 @@ class _Output(BySymptom):
             (pasted, matching.same_value),
             (pasted, matching.near_value),
             (pasted, matching.same_in_any_brackets),
-            (list(dict.fromkeys(pasted)), matching.same_value),  # two comments may tell of one print
+            (
+                [line for line, _ in itertools.groupby(pasted)],
+                matching.same_value,
+            ),  # two comments may tell of one print
         ]
         if self._evidence.traits.uses_random:
             readings.append((matching.beyond_chance(pasted), matching.same_value))
