@@ -217,9 +217,9 @@ class _Reader:
         if printed.CHAINED.match(text):
             self._chained = True
         elif printed.TRACEBACK.search(text):
-            self._in_collect_env = "collect_env.py" in text or (self._in_collect_env and self._in_traceback)
-            self._quoted = self._quoted if self._in_traceback else []
-            self._in_traceback = True
+            if not self._in_traceback:
+                self._in_traceback, self._in_collect_env, self._quoted = True, False, []
+            self._in_collect_env |= "collect_env.py" in text
         elif printed.is_exception(text, self._in_traceback and at_margin):
             if (self._chained or goes_on) and last and last.kind == "exception":  # the first only wraps this one
                 last.text = text
@@ -242,7 +242,8 @@ class _Reader:
 
     def _other(self, text: str, is_verbatim: bool) -> None:
         self._in_set_up = self._in_set_up or bool(_SET_UP.match(text) and not self._is_own(text))
-        value, remark, *_ = *_REMARK.split(text.strip("`")), ""
+        value, *remarks = _REMARK.split(text.strip("`"))
+        remark = remarks[0] if remarks else ""
         if printed.is_value(value.strip(), self._words):
             stance = self._stance_of(remark.partition(", ")[0])
             self._note("value", value.strip(), self._stance if stance == "neutral" else stance, "pasted")

@@ -107,8 +107,8 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         sentences.append(same)
     if of_warnings:
         sentences.append(f"Only its warnings changed {listed([where(*edge) for edge in of_warnings])}.")
-    if of_warnings == own and own and not (evidence.traits.prints or evidence.traits.checks):
-        sentences.append("It prints and checks nothing, so a bug that raises no error would not have shown.")
+        if of_warnings == own and not (evidence.traits.prints or evidence.traits.checks):
+            sentences.append("It prints and checks nothing, so a bug that raises no error would not have shown.")
     sentences += closing
     for edge, found in edges:
         if found.owner is None and found.differs:

@@ -13,7 +13,7 @@ def judge_row(evidence: Evidence, axis: Axis) -> History:
     """On another Python, or the nearest to it that each build has, if the symptom shows only there."""
     history = judge(evidence, axis)
     trials = second_tries(evidence, history)
-    for python in pythons_tried(evidence, history):
+    for python in _pythons_run(evidence, trials):
         again = judge(evidence, _on_python(axis, python))
         if any(cell.bad and cell.column.environment in trials for cell in again.cells):
             return again
@@ -40,7 +40,10 @@ def second_tries(evidence: Evidence, history: History) -> list[EnvironmentSpec]:
 
 def pythons_tried(evidence: Evidence, history: History) -> list[str]:
     """Those of the second tries that have been run."""
-    trials = second_tries(evidence, history)
+    return _pythons_run(evidence, second_tries(evidence, history))
+
+
+def _pythons_run(evidence: Evidence, trials: list[EnvironmentSpec]) -> list[str]:
     made = (trial for trial in trials if any(run.ran for mode in evidence.modes for run in evidence.runs(trial, mode)))
     return sorted({trial.python for trial in made if trial.python}, key=python_number)
 

@@ -140,9 +140,10 @@ def _other_changes(evidence: Evidence, history: History, anything: History, othe
             return f"it {story.behaviour(anything, before)} up to {story.name(before.column)}"
         if not (before.bad or after.bad) and answers.only_warnings_differ(evidence, anything, (before, after)):
             return f"its warnings change {story.where(before, after)}{through}"
+        change = f"it {story.change(anything, before, after).partition('; ')[0]}{through}"
         if not (before.bad or after.bad or history.seen):  # the reader may know the reported output in it
-            through += answers.first_difference(evidence, anything, (before, after))
-        return f"it {story.change(anything, before, after).partition('; ')[0]}{through}"
+            return change + answers.first_difference(evidence, anything, (before, after))
+        return change
 
     last = max(has_bug, default=-1) if history.releases and history.releases[-1].bad else -1
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]

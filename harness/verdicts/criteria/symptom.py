@@ -271,14 +271,12 @@ class _Output(BySymptom):
     def _wrong(self) -> tuple[Sequence[Line], matching.Same]:
         """The wrong output and how to compare it: the strictest reading of the report that any run meets."""
         pasted = lines_of(self._symptom.text)
+        without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
         readings: list[tuple[Sequence[Line], matching.Same]] = [
             (pasted, matching.same_value),
             (pasted, matching.near_value),
             (pasted, matching.same_in_any_brackets),
-            (
-                [line for line, _ in itertools.groupby(pasted)],
-                matching.same_value,
-            ),  # two comments may tell of one print
+            (without_repeats, matching.same_value),
         ]
         if self._evidence.traits.uses_random:
             readings.append((matching.beyond_chance(pasted), matching.same_value))
