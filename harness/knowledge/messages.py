@@ -4,6 +4,11 @@ import re
 
 from msgspec import Struct
 
+# torch's own classes whose names don't say that they are errors.
+ODD_ERROR_NAME = r"(?:Unsupported|BackendCompilerFailed|GuardOnDataDependentSymNode|SpeculationLogDivergence)"
+# What torch's log puts between a line's level (W or E) and its text: the time, process, place and compiled frame.
+LOG_STAMP = r"\d{4} [\d:.]+ \d+ \S*torch/\S+\] (?:\[[\d/_]+\] )?"
+
 
 class Message(Struct, frozen=True):
     pattern: str
@@ -58,7 +63,7 @@ WARNING_ORIGIN = Message(
 )
 WARNING_LINE = Message(
     r"(?m)^(?:.*:\d+: (?=\w*Warning: )|\[W[^\]]*\] (?=Warning: )|(?=Warning: )"
-    r"|(?:\[rank\d+\]:)?[WE]\d{4} [\d:.]+ \d+ \S*torch/\S+\] (?:\[[\d/_]+\] )?|(?:WARNING|ERROR):torch[\w.]*:)(.*)",
+    rf"|(?:\[rank\d+\]:)?[WE]{LOG_STAMP}|(?:WARNING|ERROR):torch[\w.]*:)(.*)",
     "[W TensorImpl.h:1463] Warning: Named tensors and all their associated APIs are an experimental feature",
 )
 REMOVED = Message(

@@ -44,7 +44,7 @@ def package_of(module: str) -> str:
 def asked_for(outcome: Outcome, info: EnvironmentInfo | None) -> str | None:
     """The package that torch itself ended this run, or one of its tests, for want of."""
     for raised in outcome.raised, *(test.raised for test in outcome.tests or ()):
-        if raised and info and any(frame.file.startswith("torch/") for frame in raised.frames):
+        if raised and info and any(frame.is_torchs for frame in raised.frames):
             said = f"{raised.message}\n{raised.during.message if raised.during else ''}"
             for names in re.findall(messages.MISSING_PACKAGE.pattern, said):
                 if (module := "".join(names).lower()) in _OPTIONAL and package_of(module) not in info.packages:

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.knowledge.messages import ODD_ERROR_NAME
 from harness.repro import printed, statements, wording
 from harness.repro.pasted import is_prose
 from harness.repro.report import Report
@@ -25,9 +26,7 @@ _PROMPT = re.compile(r">>> |In ?\[[\d *]*\]:")
 _ITEM_NUMBER = re.compile(r"^\d{1,2}\. +")
 _LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +`?(.*?)`?$")
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
-_QUOTED_ERROR = re.compile(
-    rf"\b(?:{printed.ERROR_NAME}|{printed.ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+"
-)
+_QUOTED_ERROR = re.compile(rf"\b(?:{printed.ERROR_NAME}|{ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+")
 _REMARK = re.compile(r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+,? [a-z]| *[a-zA-Z]+\W*$)")  # after a pasted value
 _GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
 

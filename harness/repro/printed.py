@@ -4,20 +4,16 @@ import ast
 import re
 from collections.abc import Iterator
 
-from harness.knowledge.messages import INTERNAL_ASSERT
+from harness.knowledge.messages import INTERNAL_ASSERT, LOG_STAMP, ODD_ERROR_NAME
 from harness.repro.syntax import dotted
 from harness.repro.wording import CRASH
 
 ERROR_NAME = r"(?:[a-z_]\w*\.){0,6}(?:[A-Z]\w*)?(?:Error|Exception)"
-# torch's own classes whose names don't say that they are errors.
-ODD_ERROR_NAME = r"(?:Unsupported|BackendCompilerFailed|GuardOnDataDependentSymNode|SpeculationLogDivergence)"
 CHAINED = re.compile(r"During handling of the above|The above exception was the direct cause")
 TRACEBACK = re.compile(r'Traceback \(most recent|^File ".*", line \d')
 SCRIPT_MARKER = "<--- HERE"  # under the source that TorchScript quotes in an error
 
-_PREFIX = re.compile(
-    r"^(?:\[rank\d+\]: ?|E {3,}|(?:>+|[-=]+>) ?|Out ?\[\d+\]: ?|E\d{4} [\d:.]+ \d+ \S+\] (?:\[[\d/_]+\] )?)+"
-)
+_PREFIX = re.compile(rf"^(?:\[rank\d+\]: ?|E {{3,}}|(?:>+|[-=]+>) ?|Out ?\[\d+\]: ?|E{LOG_STAMP})+")
 _EXCEPTION = re.compile(
     rf"{ERROR_NAME}(?::(?: |$)|$)|{ODD_ERROR_NAME}: |(?:[a-z_]+\.){{1,6}}[A-Z]\w+(?<!Warning): |StopIteration\b"
 )

@@ -12,7 +12,7 @@ _MEMORY = re.compile(r"(?i)\bmemory (leak|usage|use|consumption)|\bleak(s|ing)? 
 _SANITIZER = re.compile(r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size")
 _ANY_FAILURE = re.compile(
     r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|fail|break|broke|unsupported)"
-    r"|(\bnot|n't|\bno longer|\bcannot) (\w+ )?(work|support|run|compile)"
+    rf"|{wording.NOT} (\w+ )?(work|support|run|compile)"
 )
 
 

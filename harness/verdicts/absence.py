@@ -83,4 +83,4 @@ def looks_absent(raised: Raised, traits: Traits) -> bool:
 
 
 def too_new_syntax(raised: Raised) -> bool:
-    return "SyntaxError" in raised.types and not any(frame.file.startswith("torch/") for frame in raised.frames)
+    return "SyntaxError" in raised.types and not any(frame.is_torchs for frame in raised.frames)

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from harness.knowledge import messages
 from harness.values.observation import SCRIPT, Event, Outcome, Raised
 
+COMPILED_CALL = "torch/_dynamo/eval_frame.py"  # the file through which compiled code is called
+
 _MOST_SIGNATURE = 240
-_COMPILED_CALL = "torch/_dynamo/eval_frame.py"
 _INCIDENTAL = (
     (re.compile(r"\b0x[0-9a-fA-F]+\b"), "0x…"),
     (re.compile(r"""(?<![\w/])"?(?:\.{0,2}/)?(?:[\w.+-]+/)+([\w.+-]+\.\w+)"?(:\d+)?"""), r"\1"),
@@ -97,7 +98,7 @@ def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None
 
 def _place(raised: Raised) -> tuple[int, ...]:
     """Up to the call of compiled code, whose frames each release splits and numbers in its own way."""
-    outside = itertools.takewhile(lambda frame: frame.file != _COMPILED_CALL, raised.frames)
+    outside = itertools.takewhile(lambda frame: frame.file != COMPILED_CALL, raised.frames)
     return tuple(frame.line for frame in outside if frame.file == SCRIPT)
 
 

@@ -23,7 +23,7 @@ _SMALL_WORDS = {
 }
 _TYPE = re.compile(
     r"\s*(?:[\w.]+\.)?"
-    r"([A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|Unsupported|\w+(?=: )"
+    rf"([A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|{messages.ODD_ERROR_NAME}|\w+(?=: )"
     r"|(?:[A-Z][a-z]+){2,}$)(?::|$)"
 )
 _ONLY_A_CLASS = re.compile(r"\w*(?:Error|Exception):?")

@@ -98,7 +98,7 @@ def _involves_torch(raised: Raised | None) -> bool:
     """A collection error is a failure only then. Any other is a fault of the set-up."""
     if raised is None:
         return False
-    return any(frame.file.startswith("torch/") for frame in raised.frames) or bool(_TORCH.search(raised.message))
+    return any(frame.is_torchs for frame in raised.frames) or bool(_TORCH.search(raised.message))
 
 
 def last_words(outcome: Outcome) -> str:

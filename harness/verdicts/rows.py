@@ -7,15 +7,13 @@ from harness.values.builds import Build
 from harness.values.observation import EnvironmentInfo
 from harness.values.question import Question
 from harness.values.results import Cell, Row, Transition
-from harness.verdicts import answers, commands, doubts, lookalikes, owners, pins, story, symptom_words, upstream
+from harness.verdicts import answers, commands, doubts, other_changes, owners, pins, story, symptom_words, upstream
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
-from harness.verdicts.history import Edge, History, differ, judge
+from harness.verdicts.history import History, judge
 from harness.verdicts.notes import notes
-from harness.verdicts.reporter import at_the_report, judge_row
+from harness.verdicts.reporter import judge_row
 from harness.verdicts.transitions import depends_on_seed, transition
-
-_MOST_OTHER_CHANGES = 3  # in the answer
 
 
 def row(evidence: Evidence, axis: Axis) -> Row:
@@ -42,8 +40,8 @@ def row(evidence: Evidence, axis: Axis) -> Row:
             "That is with fullgraph=True added, under which torch may trace more: without it the graph may still break."
         )
     anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
-    others = [(edge, owners.attribute(evidence, anything, edge)) for edge in _other_edges(history, anything)]
-    sentences += [_other_changes(evidence, history, anything, others), doubts.fidelity(cells)]
+    others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
+    sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
         _other_axes(question, transitions),
         pins.for_row(history, question.subject) if _is_a_command(question) else "",
@@ -112,55 +110,6 @@ def _held(evidence: Evidence, history: History, edges: answers.Attributed) -> tu
             )
             return (f"With {found.owner} held {version}", still) if still.cells[1:] else None
     return None
-
-
-def _other_edges(history: History, anything: History) -> list[Edge]:
-    if anything is history or anything.broken:
-        return []
-    own = {cell.position: cell for cell in history.releases}
-
-    def is_own(before: Judged, after: Judged) -> bool:
-        one, other = own.get(before.position), own.get(after.position)
-        if one is None or other is None:
-            return False
-        return differ(one, other) or all(cell.bad for cell in (one, other, before, after))
-
-    # One run of each side can't tell a change of output from noise.
-    repeated = (edge for edge in anything.edges if edge[0].bad or edge[1].bad or all(cell.runs[1:] for cell in edge))
-    return [edge for edge in repeated if not is_own(*edge)]
-
-
-def _other_changes(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> str:
-    """Where the bug itself is one side of a change, only the other side is news; what follows it has been told."""
-    has_bug = {cell.position for cell in history.releases if cell.bad}
-
-    def words(before: Judged, after: Judged, found: owners.Attribution) -> str:
-        through = "" if found.may_be_own else f" (through {found.owner})"
-        if after.position in has_bug and before.bad:
-            return f"it {story.behaviour(anything, before)} up to {story.name(before.column)}"
-        if not (before.bad or after.bad) and answers.only_warnings_differ(evidence, anything, (before, after)):
-            return f"its warnings change {story.where(before, after)}{through}"
-        change = f"it {story.change(anything, before, after).partition('; ')[0]}{through}"
-        if not (before.bad or after.bad or history.seen):  # the reader may know the reported output in it
-            return change + answers.first_difference(evidence, anything, (before, after))
-        return change
-
-    last = max(has_bug, default=-1) if history.releases and history.releases[-1].bad else -1
-    others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
-    in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
-    others = [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
-    told = story.spans_joined([words(*edge, found) for edge, found in others[-_MOST_OTHER_CHANGES:]])
-    more = f"; and {len(others) - _MOST_OTHER_CHANGES} more" if others[_MOST_OTHER_CHANGES:] else ""
-    is_unknown = not history.releases or symptom_words.is_unmatched_output(evidence, history)
-    # On another machine, one fault may end in another way.
-    is_unknown |= not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history))
-    symptom = evidence.question.symptom
-    if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
-        # Nothing says what is right, so any later output may be.
-        is_unknown |= any(not before.bad and not after.bad for (before, after), _ in others)
-    only_removals = all(story.is_removal(anything, after) for (_, after), _ in others)
-    whose = "which may be this bug's" if is_unknown and not only_removals else "not of this symptom"
-    return f"Other changes, {whose}: {'; '.join(told)}{more}." if told else ""
 
 
 def _other_axes(question: Question, transitions: list[Transition]) -> str:

@@ -32,6 +32,12 @@ def where(before: Judged, after: Judged, word: str = "in") -> str:
     return f"by {second}" if after.column.build.source in _SOURCES else f"{word} {second}"
 
 
+def is_dated(before: Judged, after: Judged) -> bool:
+    """Whether the change is known to have come with `after`: no release lies between, and torch's team built both."""
+    is_official = all(cell.column.build.source not in _SOURCES for cell in (before, after))
+    return after.position == before.position + 1 and is_official
+
+
 def is_directed(history: History) -> bool:
     return history.hunting or _are_plainly_bugs(history, history.releases)
 
@@ -90,18 +96,6 @@ def changes(history: History, edges: Sequence[Edge]) -> list[str]:
         else:
             told.append(change(history, before, after))
     return told
-
-
-def spans_joined(phrases: Sequence[str]) -> list[str]:
-    """Makes one stretch of releases of "it hangs from A" followed by "it hangs up to B"."""
-    joined: list[str] = []
-    for phrase in phrases:
-        what, _, last = phrase.partition(" up to ")
-        if last and joined and joined[-1].startswith(f"{what} from "):
-            joined[-1] = f"{what} in {last}" if joined[-1] == f"{what} from {last}" else f"{joined[-1]} to {last}"
-        else:
-            joined.append(phrase)
-    return joined
 
 
 def summary(history: History, edge: Edge, found: Attribution) -> str | None:

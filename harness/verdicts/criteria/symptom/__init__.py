@@ -1,0 +1,21 @@
+"""A cell fails where the symptom of the report shows, and passes where the script got past the place of it."""
+
+from harness.values.axis import Axis
+from harness.values.repro import Symptom
+from harness.verdicts.criteria.symptom.base import BySymptom
+from harness.verdicts.criteria.symptom.errors import ByCrash, ByException, ByMissingError
+from harness.verdicts.criteria.symptom.printed import ByOutput, ByWarning
+from harness.verdicts.evidence import Evidence
+
+_KINDS = {
+    "exception": ByException,
+    "crash": ByCrash,
+    "hang": ByCrash,
+    "no error": ByMissingError,
+    "warning": ByWarning,
+    "output": ByOutput,
+}
+
+
+def by_symptom(evidence: Evidence, axis: Axis, symptom: Symptom) -> BySymptom:
+    return _KINDS[symptom.kind](evidence, axis, symptom).through_handlers()

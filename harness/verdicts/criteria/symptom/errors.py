@@ -1,0 +1,136 @@
+"""Symptoms in how a run ends: an exception, a crash or a hang, or no error where one is due."""
+
+import re
+from functools import cached_property
+
+from harness.knowledge import messages
+from harness.values.observation import Raised
+from harness.verdicts import absence, matching
+from harness.verdicts.cells import Result
+from harness.verdicts.criteria.symptom.base import BySymptom, any_same
+from harness.verdicts.failures import COMPILED_CALL, Failure, same_failure
+from harness.verdicts.readings import Reading
+
+_RAISE_FOR_OTHERS = ("torch/_dynamo/exc.py", COMPILED_CALL)  # every graph break ends in one of these
+
+
+class ByException(BySymptom):
+    def _likeness_of_error(self, raised: Raised) -> float:
+        return matching.exception_likeness(self._symptom.text, raised)
+
+    def _has_every_word(self, run: Reading) -> bool:
+        return run.failure is None or matching.says_the_same(self._symptom.text, run.failure.text)
+
+    def _likeness(self, run: Reading) -> float:
+        errors = [each.raised for each in run.outcome.caught]
+        errors += [run.failure.raised] if run.failure and run.failure.raised else []
+        best = max(map(self._likeness_of_error, errors), default=0.0)
+        if best >= matching.ALIKE or (run.failure and run.failure.raised):
+            return best
+        # The script may catch it and print it, and C++ may print it before it aborts.
+        said = f"{run.outcome.stdout}\n{run.outcome.stderr}" if self._evidence.traits.catches or run.failure else ""
+        return matching.likeness(matching.split_type(self._symptom.text)[1], said)
+
+    def _shows(self, position: int, run: Reading) -> bool:
+        failure = run.failure
+        if not self._examples or (run.absent and self._is_not_there_yet(position)):
+            return False
+        if failure is None or failure.raised is None or not self._failures:
+            return super()._shows(position, run) or any_same(failure, self._failures)
+        return any(self._is_rewording(run, failure, example) for example in self._failures)
+
+    def _is_not_there_yet(self, position: int) -> bool:
+        """The same missing name is the bug where it was lost, and nothing before it first came."""
+        return position < self._first_clean_if_lost
+
+    @cached_property
+    def _first_clean_if_lost(self) -> int:
+        """The first that runs clean, if the report is of a later one that lost the name. Otherwise -1."""
+        first_clean = min((at for at, run in self._runs if run.clean), default=-1)
+        lost_since = any(at > first_clean and self._likeness(run) >= matching.ALIKE for at, run in self._runs)
+        return first_clean if lost_since and all(at > first_clean for at in self._reported) else -1
+
+    def _is_rewording(self, run: Reading, failure: Failure, example: Failure) -> bool:
+        if failure.finding or not (failure.raised and example.raised):
+            return same_failure(failure, example)
+        if failure.line != example.line or failure.is_crash != example.is_crash:
+            return False
+        if matching.lack_other_names(example.raised.message, failure.raised.message):
+            return False
+        if example.raised.types[0] == failure.raised.types[0] and matching.wrap_other_errors(
+            example.raised, failure.raised
+        ):
+            return False
+        if matching.differ_in_script(example.raised, failure.raised):
+            return False
+        likeness = matching.likeness(example.raised.message.strip(), failure.raised.message)
+        if max(likeness, self._likeness(run)) >= matching.ALIKE:
+            return True
+        if matching.have_one_cause(example.raised, failure.raised):
+            return True
+        if not same_failure(failure, example) or (run.absent and not any(r.absent for _, r in self._examples)):
+            return False
+        last, theirs = failure.raised.frames[-1], example.raised.frames[-1]
+        same_raise = failure.raised.deliberate and (last.file, last.function) == (theirs.file, theirs.function)
+        same_raise &= last.file not in _RAISE_FOR_OTHERS
+        return likeness >= matching.RELATED or same_raise or failure.is_crash
+
+    def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
+        if self._is_the_one_wanted(failure) and self._after_symptom(position):
+            return True
+        if re.search(r"(?i)unsupported|not (yet )?(supported|implemented)", failure.signature):
+            return False  # the report wants it to work, and it still doesn't
+        internal = bool(self._failures) and all(example.is_crash for example in self._failures)
+        accident = any(example.raised and absence.is_accident(example.raised) for example in self._failures)
+        on_purpose = failure.raised is not None and failure.raised.deliberate and self._after_symptom(position)
+        return (internal or (accident and on_purpose)) and self._is_new_check(position, run, failure)
+
+    def _is_the_one_wanted(self, failure: Failure) -> bool:
+        wanted = matching.split_type(self._symptom.expected)[1]
+        return matching.likeness(wanted, failure.text) >= matching.ALIKE and not self._stops_early(failure)
+
+
+class ByCrash(BySymptom):
+    """A crash or a hang, at the place where the reported release has it."""
+
+    def _likeness(self, run: Reading) -> float:
+        failure = run.failure
+        if failure is None or self._symptom.kind == "hang":
+            return float(failure is not None and failure.kind == "hang")
+        return float(failure.kind in ("signal", "finding") or messages.CHILD_CRASHED.found_in(failure.text))
+
+    def _shows(self, position: int, run: Reading) -> bool:
+        failure = run.failure
+        if failure is None or not self._likeness(run):
+            return False
+        # Damaged memory may bring a process down at any later line.
+        return not self._stops_early(failure)
+
+    def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
+        if any(
+            example.kind == "hang" and example.raised and example.line == failure.line for example in self._failures
+        ):
+            return True  # the same exception, without the hang at exit
+        return bool(self._failures) and self._is_new_check(position, run, failure)
+
+
+class ByMissingError(BySymptom):
+    def _likeness(self, run: Reading) -> float:
+        return float(run.clean and run.fidelity != "launch")
+
+    def _shows(self, position: int, run: Reading) -> bool:
+        return bool(
+            self._likeness(run) or (run.failure and run.failure.is_crash and not self._stops_early(run.failure))
+        )
+
+    def _without_symptom(self, run: Reading) -> Result:
+        return Result("inconclusive", "no error was raised, but one may come from a kernel that was not run")
+
+    def _as_failure(self, run: Reading) -> Failure:
+        return run.failure or Failure("output", "no error is raised")
+
+    def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
+        wanted = self._evidence.question.repro.header.expect_error
+        if isinstance(wanted, str):
+            return re.search(wanted, failure.text) is not None
+        return self._is_new_check(position, run, failure)

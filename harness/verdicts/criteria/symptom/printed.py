@@ -1,0 +1,156 @@
+"""Symptoms in what a run prints: a warning, or a wrong output."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from harness.knowledge import messages
+from harness.verdicts import matching, side_by_side
+from harness.verdicts.cells import Result
+from harness.verdicts.criteria.symptom.base import BySymptom
+from harness.verdicts.failures import Failure, without_incidentals
+from harness.verdicts.printing import Line, lines_of, quote, warnings_in
+from harness.verdicts.readings import Reading
+
+_LONGEST_OUTPUT = 150  # characters, in a reason
+
+
+class ByWarning(BySymptom):
+    def _likeness(self, run: Reading) -> float:
+        kind, message = matching.split_type(self._symptom.text)
+        shown = re.findall(messages.WARNING_LINE.pattern, run.outcome.stderr)
+        if not message:
+            return float(any(warning.startswith(kind) for warning in warnings_in(run.outcome.stderr)))
+        return matching.likeness(message, "\n".join([*shown, run.outcome.stdout]))
+
+    def _as_failure(self, run: Reading) -> Failure:
+        return Failure("output", without_incidentals(self._symptom.text))
+
+
+class ByOutput(BySymptom):
+    @cached_property
+    def _wrong(self) -> tuple[Sequence[Line], matching.Same]:
+        """The wrong output and how to compare it: the strictest reading of the report that any run meets."""
+        pasted = lines_of(self._symptom.text)
+        without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
+        readings: list[tuple[Sequence[Line], matching.Same]] = [
+            (pasted, matching.same_value),
+            (pasted, matching.near_value),
+            (pasted, matching.same_in_any_brackets),
+            (without_repeats, matching.same_value),
+        ]
+        if self._evidence.traits.uses_random:
+            readings.append((matching.beyond_chance(pasted), matching.same_value))
+        runs = [run for position, run in self._runs if position in self._reported] or [run for _, run in self._runs]
+        met = (
+            (lines, same)
+            for lines, same in readings
+            for run in runs
+            if matching.times_printed(lines, run.outcome.stdout, same)
+        )
+        return next(met, readings[0])
+
+    def _times_wrong(self, run: Reading) -> int:
+        lines, same = self._wrong
+        return matching.times_printed(lines, run.outcome.stdout, same)
+
+    def _prints_expected(self, run: Reading) -> bool:
+        return bool(matching.times_printed(lines_of(self._symptom.expected), run.outcome.stdout, self._as_expected))
+
+    @cached_property
+    def _as_expected(self) -> matching.Same:
+        """Rounding is allowed for, unless it is all that tells the wrong output from the right one."""
+        close = matching.times_printed(lines_of(self._symptom.expected), self._symptom.text, matching.near_value)
+        return matching.same_value if close else matching.near_value
+
+    def _likeness(self, run: Reading) -> float:
+        if not self._symptom.text:
+            return float(run.clean and run.fidelity != "launch" and not self._prints_expected(run))
+        return float(self._times_wrong(run) > 0)
+
+    def _shows(self, position: int, run: Reading) -> bool:
+        if not self._symptom.text:
+            return bool(self._likeness(run))
+        return self._prints_as_reported(position, run) or self._results_differ(run)
+
+    def _prints_as_reported(self, position: int, run: Reading) -> bool:
+        return self._times_wrong(run) >= self._times_reported or self._prints_what_the_fix_changed(position, run)
+
+    def _results_differ(self, run: Reading) -> bool:
+        fixed = self._first_without_it
+        return bool(fixed and side_by_side.all_differ(self._pairs, run.outcome.stdout, like=fixed.outcome.stdout))
+
+    @cached_property
+    def _pairs(self) -> list[side_by_side.Pair]:
+        fixed = self._first_without_it
+        if fixed is None or self._symptom.expected:
+            return []
+        return side_by_side.pairs_made_alike(self._wrong[0], self._examples[-1][1].outcome.stdout, fixed.outcome.stdout)
+
+    @property
+    def compares_results(self) -> bool:
+        return bool(self._pairs)
+
+    @cached_property
+    def _first_without_it(self) -> Reading | None:
+        """After the report."""
+        last = max((at for at, _ in self._examples), default=None)
+        later = (run for at, run in self._runs if last is not None and at > last and run.clean)
+        return next((run for run in later if not self._times_wrong(run)), None)
+
+    @cached_property
+    def _times_reported(self) -> int:
+        """Where a right answer beside it reads the same, as in two lines of "False", it is the count that tells."""
+        return min((self._times_wrong(example) for at, example in self._examples if at in self._reported), default=1)
+
+    @cached_property
+    def _changed_by_the_fix(self) -> list[Line]:
+        """Of several pasted lines, some are only context. The first later release to differ tells which."""
+        lines, same = self._wrong
+        fixed = self._first_without_it
+        return [line for line in lines if fixed and not matching.times_printed([line], fixed.outcome.stdout, same)]
+
+    def _prints_what_the_fix_changed(self, position: int, run: Reading) -> bool:
+        is_earlier = all(position < at for at, _ in self._examples)
+        return is_earlier and matching.times_printed(self._changed_by_the_fix, run.outcome.stdout, self._wrong[1]) > 0
+
+    def _prints_part_of_it(self, run: Reading) -> bool:
+        return any(
+            matching.times_printed([line], run.outcome.stdout, self._wrong[1]) for line in self._changed_by_the_fix
+        )
+
+    def _as_failure(self, run: Reading) -> Failure:
+        is_as_pasted = self._times_wrong(run) or not self._results_differ(run)
+        shown = self._symptom.text if is_as_pasted else run.outcome.stdout
+        text, expected = (" ".join(part.split())[:120] for part in (shown, self._symptom.expected))
+        return Failure("output", f"it prints {text}" if text else f"it does not print {expected}")
+
+    def _without_symptom(self, run: Reading) -> Result:
+        prints = f"it prints {self._in_its_place(run)}"
+        if self._symptom.expected and self._prints_expected(run):
+            return Result("pass", prints)
+        if not self._showing:
+            return Result("inconclusive", f"{prints}, and no release was seen to print what was reported", other=True)
+        if self._symptom.expected:
+            return Result("inconclusive", f"{prints}: neither what was reported nor what was expected", other=True)
+        if self._prints_part_of_it(run):
+            return Result("inconclusive", f"{prints}: only part of what was reported", other=True)
+        if matching.times_printed(self._wrong[0], run.outcome.stdout, matching.near_value) > self._times_wrong(run):
+            return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
+        return Result("pass", prints)
+
+    def _in_its_place(self, run: Reading) -> str:
+        """All that it prints or, if that is long, what stands where the reported lines did."""
+        whole = " ".join(run.outcome.stdout.split())
+        if len(whole) <= _LONGEST_OUTPUT:
+            return whole or "nothing"
+        seed = run.run.repeat, run.run.process
+        at_this_seed = [example for _, example in self._examples if (example.run.repeat, example.run.process) == seed]
+        for example in at_this_seed[-1:]:
+            if found := matching.replacement(self._wrong[0], example.outcome.stdout, run.outcome.stdout):
+                return f"{quote(found[1])} in place of {quote(found[0])}"
+        return f"{whole[:_LONGEST_OUTPUT]}…"
+
+    def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
+        return self._after_symptom(position) and self._is_new_check(position, run, failure)

@@ -1,0 +1,91 @@
+"""The changes along a row that are not those of the symptom that it follows."""
+
+from harness.verdicts import answers, lookalikes, story, symptom_words
+from harness.verdicts.cells import Judged
+from harness.verdicts.evidence import Evidence
+from harness.verdicts.history import Edge, History, differ
+from harness.verdicts.owners import Attribution
+from harness.verdicts.reporter import at_the_report
+
+_MOST_TOLD = 3
+
+
+def edges(history: History, anything: History) -> list[Edge]:
+    if anything is history or anything.broken:
+        return []
+    own = {cell.position: cell for cell in history.releases}
+
+    def is_own(before: Judged, after: Judged) -> bool:
+        one, other = own.get(before.position), own.get(after.position)
+        if one is None or other is None:
+            return False
+        return differ(one, other) or all(cell.bad for cell in (one, other, before, after))
+
+    # One run of each side can't tell a change of output from noise.
+    repeated = (edge for edge in anything.edges if edge[0].bad or edge[1].bad or all(cell.runs[1:] for cell in edge))
+    return [edge for edge in repeated if not is_own(*edge)]
+
+
+def in_words(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> str:
+    """`history` is the symptom's, and `anything` is that of the same runs when any change counts."""
+    others = _not_yet_told(history, others)
+    if not others:
+        return ""
+    told = "; ".join(_phrases(evidence, history, anything, others[-_MOST_TOLD:]))
+    more = f"; and {len(others) - _MOST_TOLD} more" if others[_MOST_TOLD:] else ""
+    only_removals = all(story.is_removal(anything, after) for (_, after), _ in others)
+    is_open = _may_be_the_bugs(evidence, history, others) and not only_removals
+    whose = "which may be this bug's" if is_open else "not of this symptom"
+    return f"Other changes, {whose}: {told}{more}."
+
+
+def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attributed:
+    """The answer itself tells what follows the bug's last release, and of other errors from the bug's line."""
+    last = history.releases[-1].position if history.releases and history.releases[-1].bad else -1
+    others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
+    in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
+    return [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
+
+
+def _phrases(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> list[str]:
+    """Where the bug itself is one side of a change, only the other side is news. A failure that ends is told once."""
+    has_bug = {cell.position for cell in history.releases if cell.bad}
+    phrases: list[str] = []
+    began: Judged | None = None  # the first release of the failure that the last phrase tells of
+    for (before, after), found in others:
+        does, last = story.behaviour(anything, before), story.name(before.column)
+        gives_way = before.bad and after.position in has_bug
+        ends = gives_way or (before.bad and not after.bad)
+        if ends and began and story.behaviour(anything, began) == does and (gives_way or found.may_be_own):
+            span = f"in {last}" if began is before else f"from {story.name(began.column)} to {last}"
+            phrases[-1] = f"it {does} {span}"
+        elif gives_way:
+            phrases.append(f"it {does} up to {last}")
+        else:
+            phrases.append(_change(evidence, history, anything, (before, after), found))
+        begins = after.bad and not ends and found.may_be_own and story.is_dated(before, after)
+        began = after if begins else None
+    return phrases
+
+
+def _change(evidence: Evidence, history: History, anything: History, edge: Edge, found: Attribution) -> str:
+    through = "" if found.may_be_own else f" (through {found.owner})"
+    is_of_output = not any(cell.bad for cell in edge)
+    if is_of_output and answers.only_warnings_differ(evidence, anything, edge):
+        return f"its warnings change {story.where(*edge)}{through}"
+    change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
+    if is_of_output and not history.seen:  # the reader may know the reported output in it
+        return change + answers.first_difference(evidence, anything, edge)
+    return change
+
+
+def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attributed) -> bool:
+    if not history.releases or symptom_words.is_unmatched_output(evidence, history):
+        return True
+    if not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history)):
+        return True  # on another machine, one fault may end in another way
+    symptom = evidence.question.symptom
+    if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
+        # Nothing says what is right, so any later output may be.
+        return any(not before.bad and not after.bad for (before, after), _ in others)
+    return False
