@@ -194,7 +194,7 @@ class Worker:
             args=workload.args,
             env=workload.env,
             files=workload.files,
-            timeout=min(workload.timeout, _TRACE_SECONDS) if run.record == "calls" else workload.timeout,
+            timeout=workload.timeout if run.record == "ending" else min(workload.timeout, _TRACE_SECONDS),
             seed=run.repeat,
             process=run.process,
             record=run.record,

@@ -35,6 +35,15 @@ _OPTIONAL = {
     "ninja",
 }
 
+# Packages that torch takes another path through if they are installed, by a word of the scripts that would take it.
+_USED_IF_INSTALLED = {"einsum": "opt_einsum", "pytree": "optree", "datapipes": "dill"}
+
+
+def would_use(script: str, info: EnvironmentInfo) -> list[str]:
+    """The packages that torch would run this script through, and that this environment lacks."""
+    used = (module for word, module in _USED_IF_INSTALLED.items() if word in script)
+    return [module for module in used if package_of(module) not in info.packages]
+
 
 def package_of(module: str) -> str:
     """The package that provides a top-level module."""

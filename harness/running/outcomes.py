@@ -64,6 +64,7 @@ def read_outcome(ending: Outcome, folder: Path, script: Path, environment: Envir
         + tuple(e for e in read_events(folder / "stderr") if e.event == "outgrown"),
         calls=tuple(call for call in map(frame, calls) if call.file.startswith("torch/")),
         entered=tuple(sorted({module for call in calls for module in _INSTALLED.findall(call.file)})),
+        draws=" ".join(sorted(digest for (digest,) in _read_lines(folder / "draws", tuple[str]))),
         stopped_at=_stopped_at(stderr, script) if ending.code < 0 else (),
         advancing=ending.limit == "time" and (ending.advancing or len(set(samples)) > 1),
         peak_bytes=max((peak for (peak,) in _read_lines(folder / "memory", tuple[int])), default=0),

@@ -2,7 +2,7 @@
 
 from harness.search.repeats import fitting, up_to
 from harness.values.runs import Run
-from harness.verdicts import agreement, confidence, owners, reporter
+from harness.verdicts import agreement, confidence, owners, reporter, streams
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
@@ -66,6 +66,8 @@ def for_edge(evidence: Evidence, history: History, edge: Edge, *, careful: bool)
             runs += evidence.missing(cell.column.environment, cell.mode, process="quick", record="calls")
         elif evidence.process != "plain" and (compared or cell.bad) and not _plain(evidence, cell):
             runs += up_to(1, evidence, cell, "fresh" if compared else "alone")
+    if careful and compared and evidence.process != "plain" and not evidence.question.ratio:
+        runs += streams.pending(evidence, history, edge)
     return runs
 
 
@@ -86,8 +88,6 @@ def _confirmation(evidence: Evidence, history: History, cell: Judged, *, compare
     runs = up_to(count, evidence, cell, "plain")
     if not compared or evidence.process == "plain":
         return runs
-    if evidence.traits.seeds:
-        runs += evidence.missing(output.reseeded(cell), cell.mode)
     # If a run with no seed prints something else, one with the seed tells chance from what only forks agree on.
     shown = output.printed(evidence, cell)
     for plain in _plain(evidence, cell)[:1]:

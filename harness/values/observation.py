@@ -101,6 +101,7 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     probed: dict[str, bytes] = {}  # the files that the run's probe wrote, by name
     peak_bytes: int = 0  # the most memory that a weighed run held, beyond what it had once torch was imported
     tests: tuple[TestOutcome, ...] | None = None  # where pytest ran a suite
+    draws: str = ""  # a digest of the random numbers that it drew, where it was asked for and all were seen
 
 
 class EnvironmentInfo(Struct, frozen=True, omit_defaults=True):

@@ -22,8 +22,8 @@ from harness.values.repro import Project
 #   weighed: fresh, and its peak memory is noted
 Process = Literal["quick", "whole", "alone", "fresh", "plain", "weighed"]
 
-# What a run notes beyond its output and its ending. calls: the functions that it enters
-Record = Literal["ending", "calls"]
+# What a run notes beyond its output and its ending. calls: the functions that it enters. draws: its random numbers
+Record = Literal["ending", "calls", "draws"]
 
 
 class Patch(Struct, frozen=True):

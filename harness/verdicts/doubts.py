@@ -24,7 +24,16 @@ def beside(history: History) -> str:
     for cell in sorted(told, key=lambda cell: cell.position):
         if not any(cell is stretch[0] for stretch in stretches):
             sentences.append(f"{name(cell.column)} can't tell, since {(cell.reason or '').rstrip('.')}.")
+            sentences += ["If it is right to refuse the script, that is the fix."] * _is_refusal(newest, cell)
     return "".join(f" {sentence}" for sentence in sentences)
+
+
+def _is_refusal(last_bad: Judged, cell: Judged) -> bool:
+    """An error that torch raises on purpose, on the way to where the release before it had the bug."""
+    failure = cell.shown.failure
+    if not (failure and failure.raised and cell.other_failure) or cell.position != last_bad.position + 1:
+        return False
+    return failure.raised.deliberate and failure.raised.frames[-1].is_torchs and not failure.is_crash
 
 
 def reworded(evidence: Evidence, history: History) -> str:

@@ -7,13 +7,24 @@ from harness.values.builds import Build
 from harness.values.observation import EnvironmentInfo
 from harness.values.question import Question
 from harness.values.results import Cell, Row, Transition
-from harness.verdicts import answers, commands, doubts, other_changes, owners, pins, story, symptom_words, upstream
+from harness.verdicts import (
+    answers,
+    commands,
+    doubts,
+    other_changes,
+    owners,
+    pins,
+    story,
+    streams,
+    symptom_words,
+    upstream,
+)
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, judge
 from harness.verdicts.notes import notes
 from harness.verdicts.reporter import judge_row
-from harness.verdicts.transitions import depends_on_seed, transition
+from harness.verdicts.transitions import transition
 
 
 def row(evidence: Evidence, axis: Axis) -> Row:
@@ -33,7 +44,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         told = answers.answer(evidence, still, hidden)
         sentences.append(f"{words}: {told[0].lower()}{told[1:]}")
         transitions += changes(still, hidden, words)
-    if any(depends_on_seed(evidence, history, edge) for edge, _ in edges):
+    if any(streams.may_differ(evidence, history, edge) for edge, _ in edges):
         sentences.append("The output depends on the random seed, so a change may be only another random stream.")
     if question.repro.whole_graph and any(not after.bad for (_, after), _ in edges):
         sentences.append(

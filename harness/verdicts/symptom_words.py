@@ -2,6 +2,7 @@
 
 import re
 
+from harness.knowledge import packages
 from harness.values.question import REPORTED_RATIO
 from harness.values.repro import Header, Symptom, Topic
 from harness.values.results import SymptomCheck
@@ -152,10 +153,13 @@ def _setups(evidence: Evidence, history: History) -> str:
         differences.append(f"numpy {theirs['numpy']} (here {numpy})")
     differences += re.findall(r"(?i).*(?:mac|os ?x|darwin|windows|aarch64|arm|ppc).*", theirs.get("os", ""))
     differences += [f"a GPU ({theirs['gpu']})"] if "gpu" in theirs and cell.mode.device != "cuda" else []
-    python = _unknown_python(evidence, history, cell)
+    unknown = _unknown_python(evidence, history, cell) + "".join(
+        f" The bug may need {package}, which torch uses if it is installed: try --with {package}."
+        for package in packages.would_use(evidence.question.repro.script, info)
+    )
     if not differences:
-        return python
-    return f" The reporter had {story.listed(differences)}; this ran on {evidence.question.devices.cpu}.{python}"
+        return unknown
+    return f" The reporter had {story.listed(differences)}; this ran on {evidence.question.devices.cpu}.{unknown}"
 
 
 def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from harness.values.results import Cell, Transition
-from harness.verdicts import confidence, printing, story
+from harness.verdicts import confidence, printing, story, streams
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
@@ -29,7 +29,7 @@ def transition(
         _sureness(history, before, after),
         _cost(evidence, before, after),
         cuda,
-        SEED_REMARK if depends_on_seed(evidence, history, edge) else None,
+        SEED_REMARK if streams.may_differ(evidence, history, edge) else None,
     )
     return Transition(
         kind_of(before, after),
@@ -42,13 +42,6 @@ def transition(
         differs=found.differs,
         summary=story.summary(history, edge, found),
         subject=found.subject,
-    )
-
-
-def depends_on_seed(evidence: Evidence, history: History, edge: Edge) -> bool:
-    noise = history.noise
-    return bool(
-        noise and all(c.shown.clean for c in edge) and any(output.depends_on_seed(evidence, c, noise) for c in edge)
     )
 
 

@@ -197,13 +197,39 @@ CASES = [
 ]
 
 
+def bisected(folder, name, *options):
+    command = [sys.executable, "-m", "harness", "bisect", name, *options, "--json"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    [row] = json.loads(done.stdout)["repros"]
+    return row
+
+
 @pytest.mark.parametrize(("name", "text", "options", "wanted"), CASES)
 def test_the_answer(tmp_path, name, text, options, wanted):
     (tmp_path / name).write_text(text.replace("SHARED", str(tmp_path)))
-    command = [sys.executable, "-m", "harness", "bisect", name, *options, "--json"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    [row] = json.loads(done.stdout)["repros"]
+    row = bisected(tmp_path, name, *options)
     owners = {transition["owner"] for transition in row["transitions"]}
     found = {"edges": edges(row), "verdicts": verdicts(row), "owner": owners.pop() if len(owners) == 1 else owners}
     assert {key: found[key] for key in wanted} == wanted, row["answer"]
+
+
+@pytest.mark.parametrize(
+    ("code", "versions", "doubted"),
+    [
+        (
+            "x = torch.rand(30, 2)\nprint(x.new(2).normal_(), torch.cdist(x, x).trace() > 0)",
+            "1.3.1,1.4.0",
+            False,
+        ),
+        ("torch.manual_seed(3)\nprint(torch.rand(2), torch.zeros(4).argmax())", "1.6.0,1.7.0", False),
+        ("print(torch.ones(40).bernoulli_(0.5), torch.zeros(4).argmax())", "1.6.0,1.7.0", True),
+        ("print(torch.randint(3_000_000_000, (4,)))", "2.6.0,2.7.0", True),
+    ],
+)
+@slow
+def test_another_random_stream_is_told_from_another_result(tmp_path, code, versions, doubted):
+    (tmp_path / "draws.py").write_text(f"import torch\n{code}\n")
+    said = bisected(tmp_path, "draws.py", "--versions", versions)["answer"]
+    assert "The output changed" in said
+    assert ("another random stream" in said) == doubted

@@ -277,3 +277,26 @@ def test_torchs_compiler_is_not_cleared_by_a_change_of_python():
     assert owners(row)[0][1] == "python"
     assert "may still be in torch's compiler" in row.answer
     assert "not torch" not in row.answer
+
+
+@pytest.mark.parametrize(
+    ("draws", "script", "doubted"),
+    [
+        (("a", "a"), "torch.rand(2)", False),
+        (("a", "b"), "torch.rand(2)", True),
+        (("", ""), "torch.rand(2)", True),
+        (("a", "a"), "torch.multinomial(odds, 2, generator=own)", True),
+        (("a", "a"), "torch.compile(f)(torch.rand(2))", True),
+    ],
+)
+def test_a_change_is_no_other_random_stream_where_both_sides_draw_the_same(draws, script, doubted):
+    columns = builds(2)
+
+    def truth(run):
+        side = columns.index(run.build)
+        outcome = prints(f"{side} {run.repeat}")
+        return replace(outcome, draws=draws[side]) if run.record == "draws" else outcome
+
+    row, _ = answer(truth, columns=columns, script=f"print({script})")
+    assert "The output changed" in row.answer
+    assert ("another random stream" in row.answer) == doubted

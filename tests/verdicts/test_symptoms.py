@@ -868,3 +868,27 @@ def test_two_graph_breaks_are_not_one_for_being_raised_by_one_helper():
 def test_a_line_that_comes_back_later_in_the_pasted_output_must_be_printed_again():
     truth = [prints("5\n7\n7"), prints("5\n7\n5"), prints("5\n7\n7")]
     assert edges(following("output", "5\n7\n5", truth, every=False)) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
+
+
+@pytest.mark.parametrize(("installed", "doubted"), [({}, True), ({"opt-einsum": "3.3.0"}, False)])
+def test_a_symptom_that_shows_nowhere_may_need_a_package_that_torch_only_uses_if_it_is_there(installed, doubted):
+    row, _ = answer(
+        [PASS, PASS],
+        script="torch.einsum('a,a,a', x, x, x)",
+        header={"symptom": Symptom("exception", "ValueError: no path was found")},
+        info=lambda _: EnvironmentInfo("thin", "3.11.7", installed),
+    )
+    assert "did not show" in row.answer
+    assert ("try --with opt_einsum" in row.answer) == doubted
+
+
+@pytest.mark.parametrize("deliberate", [True, False])
+def test_a_new_refusal_on_the_way_to_the_bug_may_be_its_fix(deliberate):
+    wrong = raises("AssertionError", "the two results are not close", line=5)
+    stop = raises("ValueError", "the view is out of bounds", line=3, deliberate=deliberate)
+    frames = (*stop.raised.frames, Frame("torch/_inductor/lowering.py", 9, "as_strided"))
+    stop = replace(stop, raised=replace(stop.raised, frames=frames))
+    symptom = Symptom("exception", "AssertionError: the two results are not close")
+    row, _ = answer([wrong, wrong, stop], header={"symptom": symptom})
+    assert "can't tell" in row.answer
+    assert ("If it is right to refuse the script, that is the fix." in row.answer) == deliberate

@@ -17,7 +17,7 @@ from typing import Any, Optional, Tuple
 
 # Loaded under their bare names and then forgotten, so that a script may have modules of the same names.
 script, supervisor = (importlib.import_module(name) for name in ("script", "supervisor"))
-for name in "caught", "errors", "notes", "ranks", "script", "supervisor":
+for name in "caught", "draws", "errors", "notes", "ranks", "script", "supervisor":
     del sys.modules[name]
 del sys.path[0]
 

@@ -18,7 +18,7 @@ import types
 import weakref
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
-caught, errors, notes, ranks = (importlib.import_module(name) for name in ("caught", "errors", "notes", "ranks"))
+caught, draws, errors, notes, ranks = map(importlib.import_module, ("caught", "draws", "errors", "notes", "ranks"))
 
 RANK_SEEDS = 1000  # between the seeds of two ranks
 STIRRED_BLOCKS = 1000
@@ -165,6 +165,16 @@ def become_rank(job: Dict[str, Any], folder: str) -> Tuple[Optional[int], str]:
     return None if job["seed"] is None else job["seed"] + RANK_SEEDS * rank, own_folder
 
 
+def start_recording(job: Dict[str, Any], folder: str) -> None:
+    if job["record"] == "calls":
+        notes.note_calls(os.path.join(folder, "calls"))
+    if job["record"] == "draws":
+        log = os.path.join(folder, "draws")
+        draws.Draws(sys.modules["torch"], lambda digest: notes.append(log, [digest])).watch()
+    if job["weighed"]:
+        notes.note_memory(os.path.join(folder, "memory"))
+
+
 def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
     """Never returns."""
     path = job["script"]
@@ -186,10 +196,7 @@ def run(job: Dict[str, Any], folder: str, hooks: Hooks) -> None:
         if job["heap_seed"]:
             stir_heap(job["heap_seed"])
         hooks.call("before_script")
-        if job["record"] == "calls":
-            notes.note_calls(os.path.join(folder, "calls"))
-        if job["weighed"]:
-            notes.note_memory(os.path.join(folder, "memory"))
+        start_recording(job, folder)
 
     namespace = become_main(path, job["args"], job["import_paths"])
     instrument(job, hooks)

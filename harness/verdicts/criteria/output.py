@@ -3,15 +3,12 @@
 from msgspec.structs import replace
 
 from harness.values.axis import Axis
-from harness.values.runs import EnvironmentSpec, Patch
 from harness.verdicts import printing
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import Failure
 from harness.verdicts.noise import Noise
 from harness.verdicts.readings import Reading
-
-_NEXT_SEED = Patch("torch", "manual_seed = (lambda real: lambda seed: real(int(seed) ^ 1))(manual_seed)")
 
 
 def applies(evidence: Evidence, ran: list[Judged], *, by_failing: bool) -> bool:
@@ -87,15 +84,3 @@ def cells(evidence: Evidence, axis: Axis, ran: list[Judged], noise: Noise) -> li
 
 def shift(evidence: Evidence, noise: Noise, one: Judged, other: Judged) -> tuple[float, float] | None:
     return noise.shift(*((printed(evidence, cell, run) for run in cell.runs if run.clean) for cell in (one, other)))
-
-
-def reseeded(cell: Judged) -> EnvironmentSpec:
-    """The cell's environment, in which a script that sets its own seed gets another."""
-    environment = cell.column.environment
-    return replace(environment, patches=(*environment.patches, _NEXT_SEED))
-
-
-def depends_on_seed(evidence: Evidence, cell: Judged, noise: Noise) -> bool:
-    others = [*cell.runs, *evidence.runs(reseeded(cell), cell.mode)]
-    shown = printed(evidence, cell)
-    return any(run.clean and not noise.same(shown, printed(evidence, cell, run)) for run in others)
