@@ -24,7 +24,7 @@ _TEMPLATE = re.compile(r"(?i)\W*(describe the bug|steps to reproduce)")
 _FENCE = re.compile(r"[> ]*(```|~~~)[\w+-]* *$|</?(details|summary|pre|code)>")
 _PROMPT = re.compile(r">>> |In ?\[[\d *]*\]:")
 _ITEM_NUMBER = re.compile(r"^\d{1,2}\. +")
-_LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +`?(.*?)`?$")
+_LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +(?:`|\*\*)?(.*?)(?:`|\*\*)?$")
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
 _QUOTED_ERROR = re.compile(rf"\b(?:{printed.ERROR_NAME}|{ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+")
 _REMARK = re.compile(r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+,? [a-z]| *[a-zA-Z]+\W*$)")  # after a pasted value
@@ -278,7 +278,7 @@ class _Reader:
 
     def _is_labelled_value(self, label: str, rest: str) -> bool:
         says_which = self._stance_of(label) != "neutral" or _OUTPUT_LABEL.search(label)
-        return bool(says_which) and "version" not in label.lower() and printed.is_value(rest, set())
+        return bool(says_which) and "version" not in label.lower() and printed.is_value(rest, self._words)
 
     def _prose(self, text: str) -> None:
         wrapped = self._paragraph

@@ -8,7 +8,7 @@ from harness.knowledge.messages import INTERNAL_ASSERT, LOG_STAMP, ODD_ERROR_NAM
 from harness.repro.syntax import dotted
 from harness.repro.wording import CRASH
 
-ERROR_NAME = r"(?:[a-z_]\w*\.){0,6}(?:[A-Z]\w*)?(?:Error|Exception)"
+ERROR_NAME = r"(?:[a-z_]\w*\.){0,6}(?:_?[A-Z]\w*)?(?:Error|Exception)"
 CHAINED = re.compile(r"During handling of the above|The above exception was the direct cause")
 TRACEBACK = re.compile(r'Traceback \(most recent|^File ".*", line \d')
 SCRIPT_MARKER = "<--- HERE"  # under the source that TorchScript quotes in an error

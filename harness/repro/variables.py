@@ -10,7 +10,7 @@ _NAME = r"(?:PYTORCH|TORCH(?:DYNAMO|INDUCTOR)?|OMP|MKL|MKLDNN|ONEDNN|DNNL|ATEN)_
 _SETTING = re.compile(rf"""\b({_NAME})=["']?([\w-]{{1,40}}(?=["'`\s),]|[.:](?:\s|$)|$))?""")
 _NOT_BEHAVIOUR = re.compile(r"LOG|VERBOSE|DEBUG|TRACE|REPRO|VERSION|_(DIR|PATH|FILE|HOME|BIN)|COMPILER")
 _COMMAND = re.compile(r"[\s$>`#]*(export \w+=|(env )?(\w+=\S+ +)+(i?python[\d.]*|pytest|torchrun)\b)")
-_CONDITION = re.compile(r"(?i)\b(with|under|when|if|as soon as)\b[^.,;]{0,40}$")
+_CONDITION = re.compile(r"(?i)\b(with|under|when|if|as soon as)\b([^.,;]|\.\w){0,40}$")
 
 
 def variables_in(report: Report) -> dict[str, str]:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import doubts, rewording, story
+from harness.verdicts import digits, doubts, rewording, story
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import ignored, is_steady, printed, shift, unsteady_few
+from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, shift, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
@@ -44,7 +44,8 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
         return f"No answer: no release could be decided{why}."
     if state == "never":
-        text = _nothing_changes(evidence, history) + doubts.undecided_raised(history)
+        text = _nothing_changes(evidence, history) + doubts.between_releases(evidence, history)
+        text += doubts.undecided_raised(history)
     elif not edges:
         text = _always(evidence, history) + doubts.beside(history) + doubts.reworded(evidence, history)
     elif state == "always" and not edges[1:] and story.is_removal(history, edges[0][0][1]):
@@ -235,9 +236,24 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         return f"It runs to its end on {extent}. What it prints varies between runs, and could not be compared.{timed}"
     if len(history.releases) == 1 and len(history.cells) > 1:
         return f"It runs to its end on {name(history.releases[0].column)}, the only release decided."
+    if rounded := _changes_of_rounding(evidence, history):
+        return f"Nothing changes beyond rounding on {extent}. Its last digits change {rounded}."
     if printed(evidence, history.releases[-1]).text:
         return f"Nothing changes: it has the same output on {extent}. If that output is wrong, it always was."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
+
+
+def _changes_of_rounding(evidence: Evidence, history: History) -> str:
+    """Only where each release repeats its digits exactly."""
+    if not all(repeats_exactly(evidence, cell) for cell in history.releases):
+        return ""
+    told = [
+        f"{where(*pair)} (from {found[0]} to {found[1]})"
+        for pair in itertools.pairwise(history.releases)
+        if (found := digits.first_difference(*(printed(evidence, cell).lines for cell in pair)))
+    ]
+    earlier = [f"at {len(told) - _MOST_QUOTED} earlier releases"] if told[_MOST_QUOTED + 1 :] else told[:-_MOST_QUOTED]
+    return listed(earlier + told[-_MOST_QUOTED:]) if told else ""
 
 
 def _is_all_noise(evidence: Evidence, history: History) -> bool:

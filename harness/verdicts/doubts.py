@@ -91,6 +91,14 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     return [f"{doubt}: {'; '.join(told)}."] if told else []
 
 
+def between_releases(evidence: Evidence, history: History) -> str:
+    """For a script that nothing changes."""
+    reported = evidence.question.reported_release
+    if not reported or history.axis.has(reported) or not history.axis.around(reported):
+        return ""
+    return f" The report is of {reported}, which was not run: a bug that no release had would not have shown."
+
+
 def undecided_raised(history: History) -> str:
     stopped: list[Judged] = [cell for cell in history.cells if not cell.decided and cell.shown.failure]
     if not stopped or not stopped[-1].shown.failure:

@@ -23,7 +23,7 @@ _SMALL_WORDS = {
 }
 _TYPE = re.compile(
     r"\s*(?:[\w.]+\.)?"
-    rf"([A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|{messages.ODD_ERROR_NAME}|\w+(?=: )"
+    rf"(_?[A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|{messages.ODD_ERROR_NAME}|\w+(?=: )"
     r"|(?:[A-Z][a-z]+){2,}$)(?::|$)"
 )
 _ONLY_A_CLASS = re.compile(r"\w*(?:Error|Exception):?")
@@ -36,7 +36,7 @@ Same = Callable[[str, str], bool]
 def split_type(pasted: str) -> tuple[str, str]:
     """The class that a pasted exception or warning names, if any, and its message."""
     found = _TYPE.match(pasted)
-    if found is None or not found[1][0].isupper():
+    if found is None or not found[1].lstrip("_")[:1].isupper():
         return "", pasted.strip()
     return found[1], pasted[found.end() :].strip()
 

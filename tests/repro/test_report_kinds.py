@@ -677,3 +677,20 @@ def test_an_arrow_starts_a_remark_and_output_that_will_be_correct_is_a_contrast(
     repro = take(text, "issue.md")
     assert repro.header.symptom == Symptom("output", "tensor(3)")
     assert "f(2)" not in repro.script
+
+
+def test_an_error_whose_class_is_private_is_still_an_error(take):
+    error = "torch._C._LinAlgError: the matrix is singular"
+    assert take(fenced("torch.f(1)") + "Output:" + fenced(error), "issue.md").header.symptom == Symptom(
+        "exception", error
+    )
+
+
+def test_a_labelled_output_may_be_in_bold_and_hold_the_scripts_own_words(take):
+    text = fenced('print("Winner:", torch.f(1))') + "Actual output: **Winner: [2]**\nExpected output: **Winner: [0]**"
+    assert take(text, "issue.md").header.symptom == Symptom("output", "Winner: [2]", "Winner: [0]")
+
+
+def test_a_dotted_name_does_not_end_the_clause_that_sets_a_variable(take):
+    text = "When I use `torch.compile` and set `TORCHINDUCTOR_FREEZING=1`, the sum is wrong." + fenced("torch.f(1)")
+    assert take(text, "issue.md").header.env == {"TORCHINDUCTOR_FREEZING": "1"}

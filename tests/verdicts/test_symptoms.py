@@ -892,3 +892,34 @@ def test_a_new_refusal_on_the_way_to_the_bug_may_be_its_fix(deliberate):
     row, _ = answer([wrong, wrong, stop], header={"symptom": symptom})
     assert "can't tell" in row.answer
     assert ("If it is right to refuse the script, that is the fix." in row.answer) == deliberate
+
+
+def test_a_report_of_lost_precision_is_followed_to_the_last_digit():
+    exact, off, further = (prints(f"tensor([1.0000, {value}])") for value in ("1.0000", "1.0001", "0.9999"))
+    row = following("output", "tensor([1.0000, 1.0001])", [exact, off, off, exact])
+    assert verdicts(row) == "pass fail fail pass"
+    assert verdicts(following("output", "tensor([1.0000, 1.0001])", [off, further])) == "fail inconclusive"
+    assert "did not show" in following("output", "tensor([1.0000, 1.0001])", [exact, exact]).answer
+
+
+def test_the_last_digit_of_any_other_wrong_value_is_only_rounding():
+    outputs = [prints(f"tensor([{value}, 2.5000])") for value in ("0.7312", "0.7313", "0.2000")]
+    assert verdicts(following("output", "tensor([0.7312, 2.5000])", outputs)) == "fail fail pass"
+
+
+def test_changes_of_rounding_are_named_where_nothing_else_changes():
+    row, _ = answer([prints(value) for value in ("175.7189", "175.7191", "175.7191")], script="print(f())")
+    assert edges(row) == []
+    assert "beyond rounding" in row.answer
+    assert "Its last digits change in 1.1.0 (from 175.7189 to 175.7191)." in row.answer
+
+
+def test_a_line_that_is_also_printed_rightly_is_no_symptom_by_itself_where_no_release_is_reported():
+    stops = replace(MISSING, stdout="0\n")
+    row = following("output", "0", [stops, prints("0\n0"), prints("0\n0"), prints("0\n1")])
+    assert verdicts(row) == "unsupported fail fail inconclusive"
+
+
+def test_a_report_of_a_nightly_is_not_ruled_out_by_the_releases():
+    row, _ = answer([prints("1")] * 4, script="print(f())", header={"bad": "1.1.0.dev20190301"})
+    assert "1.1.0.dev20190301, which was not run" in row.answer

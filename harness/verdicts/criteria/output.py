@@ -47,6 +47,11 @@ def is_steady(evidence: Evidence, cell: Judged) -> bool:
     return bool(pairs) and all(Noise().same(*pair) for pair in pairs)
 
 
+def repeats_exactly(evidence: Evidence, cell: Judged) -> bool:
+    """To the last digit, in any runs at one seed."""
+    return all(one.lines == other.lines for one, other in _twice_at_one_seed(evidence, cell))
+
+
 def _twice_at_one_seed(evidence: Evidence, cell: Judged) -> list[tuple[printing.Printed, printing.Printed]]:
     def seed(run: Reading) -> int | None:
         return None if run.run.process == "plain" else run.run.repeat

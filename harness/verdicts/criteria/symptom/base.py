@@ -37,8 +37,8 @@ class BySymptom:
         """How well a run matches the report by itself, from 0 to 1."""
         raise NotImplementedError
 
-    def _has_every_word(self, run: Reading) -> bool:
-        """Of the reported message. A script may go on to provoke one that is only much like it."""
+    def _is_exact(self, run: Reading) -> bool:
+        """Among runs that are like the report, whether this one can stand for it."""
         return True
 
     def _shows(self, position: int, run: Reading) -> bool:
@@ -59,7 +59,7 @@ class BySymptom:
         alike = [entry for entry in alike if entry[1] in self._reported] or alike
         best = max((score for score, _, _ in alike), default=0)
         examples = [(position, run) for score, position, run in alike if score == best]
-        return [(position, run) for position, run in examples if self._has_every_word(run)] or examples
+        return [(position, run) for position, run in examples if self._is_exact(run)] or examples
 
     @cached_property
     def _failures(self) -> set[Failure]:
@@ -87,7 +87,7 @@ class BySymptom:
             blind = devices.blind_spot(self._evidence.question, run, launch_decides=self.launch_decides)
             return Result("inconclusive", blind) if blind else self._without_symptom(run)
         if self._failures and all(example.stops_before(failure) for example in self._failures):
-            if self._likeness(run) >= matching.ALIKE and self._has_every_word(run):
+            if self._likeness(run) >= matching.ALIKE and self._is_exact(run):
                 return Result("inconclusive", f"the reported error comes later, at line {failure.line}", other=True)
             return Result("pass", f"it gets past the reported failure, and then: {failure.signature}")
         if run.removed and self._after_symptom(position):

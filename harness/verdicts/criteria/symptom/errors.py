@@ -18,7 +18,8 @@ class ByException(BySymptom):
     def _likeness_of_error(self, raised: Raised) -> float:
         return matching.exception_likeness(self._symptom.text, raised)
 
-    def _has_every_word(self, run: Reading) -> bool:
+    def _is_exact(self, run: Reading) -> bool:
+        """A script may go on to provoke an error that is only much like the reported one."""
         return run.failure is None or matching.says_the_same(self._symptom.text, run.failure.text)
 
     def _likeness(self, run: Reading) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from harness.knowledge import messages
-from harness.verdicts import matching, side_by_side
+from harness.verdicts import digits, matching, side_by_side
 from harness.verdicts.cells import Result
 from harness.verdicts.criteria.symptom.base import BySymptom
 from harness.verdicts.failures import Failure, without_incidentals
@@ -40,6 +40,8 @@ class ByOutput(BySymptom):
             (pasted, matching.same_in_any_brackets),
             (without_repeats, matching.same_value),
         ]
+        if self._is_about_digits:
+            readings = [(pasted, digits.same_digits), (without_repeats, digits.same_digits)]
         if self._evidence.traits.uses_random:
             readings.append((matching.beyond_chance(pasted), matching.same_value))
         runs = [run for position, run in self._runs if position in self._reported] or [run for _, run in self._runs]
@@ -51,6 +53,10 @@ class ByOutput(BySymptom):
         )
         return next(met, readings[0])
 
+    @cached_property
+    def _is_about_digits(self) -> bool:
+        return digits.show_imprecision(lines_of(f"{self._symptom.text}\n{self._symptom.expected}"))
+
     def _times_wrong(self, run: Reading) -> int:
         lines, same = self._wrong
         return matching.times_printed(lines, run.outcome.stdout, same)
@@ -61,6 +67,8 @@ class ByOutput(BySymptom):
     @cached_property
     def _as_expected(self) -> matching.Same:
         """Rounding is allowed for, unless it is all that tells the wrong output from the right one."""
+        if self._is_about_digits:
+            return digits.same_digits
         close = matching.times_printed(lines_of(self._symptom.expected), self._symptom.text, matching.near_value)
         return matching.same_value if close else matching.near_value
 
@@ -68,6 +76,10 @@ class ByOutput(BySymptom):
         if not self._symptom.text:
             return float(run.clean and run.fidelity != "launch" and not self._prints_expected(run))
         return float(self._times_wrong(run) > 0)
+
+    def _is_exact(self, run: Reading) -> bool:
+        """One that stops may have printed only the lines before the wrong one."""
+        return run.failure is None
 
     def _shows(self, position: int, run: Reading) -> bool:
         if not self._symptom.text:
@@ -102,7 +114,8 @@ class ByOutput(BySymptom):
     @cached_property
     def _times_reported(self) -> int:
         """Where a right answer beside it reads the same, as in two lines of "False", it is the count that tells."""
-        return min((self._times_wrong(example) for at, example in self._examples if at in self._reported), default=1)
+        counts = [self._times_wrong(example) for at, example in self._examples if at in self._reported]
+        return min(counts) if counts else max((self._times_wrong(example) for _, example in self._examples), default=1)
 
     @cached_property
     def _changed_by_the_fix(self) -> list[Line]:
@@ -116,6 +129,8 @@ class ByOutput(BySymptom):
         return is_earlier and matching.times_printed(self._changed_by_the_fix, run.outcome.stdout, self._wrong[1]) > 0
 
     def _prints_part_of_it(self, run: Reading) -> bool:
+        if self._times_wrong(run) and all(at not in self._reported for at, _ in self._examples):
+            return True  # less often than another release does, and nothing says how often is wrong
         return any(
             matching.times_printed([line], run.outcome.stdout, self._wrong[1]) for line in self._changed_by_the_fix
         )
@@ -136,9 +151,14 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}: neither what was reported nor what was expected", other=True)
         if self._prints_part_of_it(run):
             return Result("inconclusive", f"{prints}: only part of what was reported", other=True)
-        if matching.times_printed(self._wrong[0], run.outcome.stdout, matching.near_value) > self._times_wrong(run):
+        if self._differs_by_rounding(run):
             return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
         return Result("pass", prints)
+
+    def _differs_by_rounding(self, run: Reading) -> bool:
+        if self._is_about_digits:
+            return digits.show_imprecision(lines_of(run.outcome.stdout))
+        return matching.times_printed(self._wrong[0], run.outcome.stdout, matching.near_value) > self._times_wrong(run)
 
     def _in_its_place(self, run: Reading) -> str:
         """All that it prints or, if that is long, what stands where the reported lines did."""

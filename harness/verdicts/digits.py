@@ -1,0 +1,38 @@
+"""Differences in the last digits. As a rule they are only rounding, but a report of lost precision is about them."""
+
+import itertools
+from collections.abc import Sequence
+
+from harness.verdicts.printing import Line, is_decimal, rounding, same_token
+
+_MOST_NUMBERS = 6  # among more, two may be close by chance
+
+
+def same_digits(one: str, other: str) -> bool:
+    """To the last place that both show."""
+    if not (is_decimal(one) and is_decimal(other)):
+        return one == other
+    return abs(float(one) - float(other)) <= max(rounding(one), rounding(other)) / 2
+
+
+def show_imprecision(lines: Sequence[Line]) -> bool:
+    """Whether one of a few numbers just misses another, or a whole number that is not zero: 1.0001."""
+    numbers = {token for line in lines for token in line if is_decimal(token) and 0.5 < abs(float(token)) < 1e15}
+    if len(numbers) > _MOST_NUMBERS:
+        return False
+    pairs = [
+        *itertools.combinations(numbers, 2),
+        *((number, f"{float(number):.0f}.") for number in numbers if _is_small(number)),
+    ]
+    return any(same_token(*pair) and not same_digits(*pair) for pair in pairs)
+
+
+def _is_small(number: str) -> bool:
+    """Any large number is within rounding of a whole one."""
+    return abs(float(number)) < 100
+
+
+def first_difference(these: Sequence[Line], those: Sequence[Line]) -> tuple[str, str] | None:
+    """For two outputs that are the same but for rounding."""
+    pairs = zip(itertools.chain(*these), itertools.chain(*those), strict=False)
+    return next((pair for pair in pairs if same_token(*pair) and not same_digits(*pair)), None)
