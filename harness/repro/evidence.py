@@ -28,6 +28,9 @@ _LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +(?:`|\*\*)?(.*?)(?:
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
 _QUOTED_ERROR = re.compile(rf"\b(?:{printed.ERROR_NAME}|{ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+")
 _REMARK = re.compile(r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+,? [a-z]| *[a-zA-Z]+\W*$)")  # after a pasted value
+_CALLED_RIGHT = re.compile(  # after a value
+    r"(?i)`?,? *\(?(((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b|[✅✔✓])"
+)
 _GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
 
 
@@ -312,7 +315,9 @@ class _Reader:
             stance = self._stance_of(before)
             if re.match(r"(?i)`? *\(?(is |was )?(expected|desired)\W*$", after):
                 stance = "expected"
-            elif re.match(r"(?i)`?,? *\(?((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b", after):
+            elif re.match(r"`? *[✅✔✓]", after) or re.match(
+                r"(?i)`?,? *\(?((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b", after
+            ):
                 stance = "contrast"
             if stance != "neutral" or not re.search(r"\w", before) or _GIVES.search(before[-24:]):
                 self._note("value", phrase[start:end], default if stance == "neutral" else stance, source)

@@ -33,9 +33,19 @@ _STANDARD = """abc argparse collections contextlib copy ctypes dataclasses enum 
     timeit traceback typing unittest warnings weakref"""
 _MODULES |= {name: f"import {name}" for name in _STANDARD.split()}
 
+_LAYERS_BY_DIMENSION = """AdaptiveAvgPool AdaptiveMaxPool AvgPool BatchNorm ConstantPad Conv ConvTranspose Dropout
+    InstanceNorm LazyBatchNorm LazyConv MaxPool MaxUnpool ReflectionPad ReplicationPad"""
+_LAYERS = """BCELoss BCEWithLogitsLoss Bilinear CTCLoss CrossEntropyLoss Dropout Embedding EmbeddingBag Flatten GELU GRU
+    GroupNorm Identity KLDivLoss L1Loss LSTM LayerNorm LazyLinear Linear MSELoss ModuleDict ModuleList
+    MultiheadAttention NLLLoss ParameterDict ParameterList RNN ReLU Sequential Softmax TransformerDecoder
+    TransformerDecoderLayer TransformerEncoder TransformerEncoderLayer Upsample"""
+_LAYERS += "".join(f" {layer}{dimensions}d" for layer in _LAYERS_BY_DIMENSION.split() for dimensions in (1, 2, 3))
+
 _MEMBERS_BY_MODULE = {
     "torch": "Tensor tensor FloatTensor LongTensor",
-    "torch.nn": "Module Parameter",
+    "torch.nn": f"Module Parameter {_LAYERS}",
+    "torch.optim": "Adagrad Adam AdamW LBFGS RMSprop SGD",
+    "torch.distributions": "Bernoulli Beta Categorical Dirichlet Gamma MultivariateNormal Normal Uniform kl_divergence",
     "torch._dynamo.testing": "CompileCounter",
     "torch.export": "Dim export",
     "torch.func": "functional_call jacfwd jacrev vmap",
@@ -100,8 +110,10 @@ def usual_imports(tree: ast.Module) -> dict[str, str]:
     """The import for each undefined name that has a usual meaning."""
     chains = {dotted(node) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
     with_attributes = {chain.partition(".")[0] for chain in chains}
+    whole = (node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and node.names[0].name == "*")
+    there = {name for module in whole for name in _MEMBERS_BY_MODULE.get(module or "", "").split()}
     imports = {}
-    for name in dict.fromkeys(use.id for use in undefined(tree)):
+    for name in dict.fromkeys(use.id for use in undefined(tree) if use.id not in there):
         if statement := (_MODULES.get(name) if name in with_attributes else None) or _MEMBERS.get(name):
             imports[name] = statement
         elif len(name) <= _LONGEST_ALIAS and any(f"{name}.{member}" in chains for member in _ONLY_IN_TORCH):

@@ -82,6 +82,7 @@ def is_no_sentence(crash: str) -> bool:
 
 
 def crash_name(words: str) -> str:
+    words = re.sub(r"\S+\.py\b", "", words)  # a shell repeats the command, and a script may be named for any crash
     return next((name for name, pattern in _SIGNALS.items() if re.search(pattern, words)), "Crash")
 
 

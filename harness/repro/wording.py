@@ -28,8 +28,9 @@ _CUES = re.compile(
     rf"""(?ix)
     (?P<fault>{NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
         (?:\ (?:fine|correctly|properly|as\ expected))?
-      | \b(?:wrong\w*|incorrect\w*|unexpected\w*|buggy|broken|breaks|fail\w*|crash\w*|segfault\w*|hangs|reproduc\w+)\b)
-    | (?P<contrast>\b(?:works|worked|succeeds|is\ working)\b
+      | \b(?:wrong\w*|incorrect\w*|unexpected\w*|buggy|broken|breaks|fail\w*|crash\w*|segfault\w*|hangs|reproduc\w+)\b
+      | [❌✗✘])
+    | (?P<contrast>\b(?:works|worked|succeeds|is\ working)\b | [✅✔✓]
       | \bpasses\b(?!\ `|\ (?:an?|its?|them|the)\ (?!tests?\b|checks?\b))
       | \b(?:fine|okay|ok|correctly|properly|rightly)\b
       | \bas\ (?:it\ should|they\ should|expected|intended|documented)\b
@@ -62,7 +63,7 @@ _HYPOTHETICAL = re.compile(
 
 CRASH = re.compile(
     r"(?i)\bseg(mentation)?[- ]?(fault|violation)|floating[- ]?point ?exception|\bbus error|illegal instruction"
-    r"|\bSIG(SEGV|FPE|ABRT|BUS|ILL)\b|\baborted \(core|core[- ]dump|dumps core|double free|access violation"
+    r"|\b(SIG(SEGV|FPE|ABRT|BUS|ILL)|SEGV|FPE)\b|\baborted \(core|core[- ]dump|dumps core|double free|access violation"
     r"|\b(crash(es|ed)?|kill(s|ed)|aborts) (the |my )?(whole |entire )?(python|interpreter|process|kernel)"
     r"|\b(python|interpreter|process|kernel) (just )?(dies|died|aborts)|\b(interpreter|process|kernel) crash|hard crash"
 )

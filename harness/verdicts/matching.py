@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from harness.knowledge import messages
 from harness.values.observation import Raised
 from harness.verdicts.failures import without_incidentals, without_script_trace
-from harness.verdicts.printing import RELATIVE_TOLERANCE, Line, is_decimal, lines_of, rounding
+from harness.verdicts.printing import NUMBER, RELATIVE_TOLERANCE, Line, is_decimal, lines_of, rounding
 
 ALIKE = 0.6  # the share of its words that a message has in common with the same message, pasted
 RELATED = 0.3  # and with a rewording of it from the same line of the script
@@ -134,8 +134,10 @@ def near_value(pasted: str, printed: str) -> bool:
     )
 
 
-def same_in_any_brackets(pasted: str, printed: str) -> bool:
-    """As a person might retype it: `(2, 3)` for `torch.Size([2, 3])`."""
+def same_as_retyped(pasted: str, printed: str) -> bool:
+    """`(2, 3)` for `torch.Size([2, 3])`, `1` for `1.`, and `0.5` for `0.5000`."""
+    if NUMBER.fullmatch(pasted) and NUMBER.fullmatch(printed) and repr(float(pasted)) == repr(float(printed)):
+        return is_decimal(printed) or pasted == printed
     return same_value(pasted, printed) or {pasted, printed} in ({"(", "["}, {")", "]"})
 
 

@@ -168,6 +168,6 @@ def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:
         return ""
     pythons = story.listed(sorted({str(cell.python), *reporter.pythons_tried(evidence, history)}, key=python_number))
     return (
-        " That does not rule the bug out: compiling differs between Pythons, and the report names no Python."
+        " The bug may need another Python: compiling differs between them, and the report names no Python."
         f" It was tried on {pythons}, and `requires-python` in a header chooses another."
     )

@@ -694,3 +694,20 @@ def test_a_labelled_output_may_be_in_bold_and_hold_the_scripts_own_words(take):
 def test_a_dotted_name_does_not_end_the_clause_that_sets_a_variable(take):
     text = "When I use `torch.compile` and set `TORCHINDUCTOR_FREEZING=1`, the sum is wrong." + fenced("torch.f(1)")
     assert take(text, "issue.md").header.env == {"TORCHINDUCTOR_FREEZING": "1"}
+
+
+@pytest.mark.parametrize(
+    "after", ["It throws an FPE error.", fenced("fish: Job 1, 'python sigsegv.py' terminated by signal SIGFPE")]
+)
+def test_a_crash_is_named_by_its_signal_and_not_by_its_script(take, after):
+    assert take(fenced("torch.f(0)") + after, "issue.md").header.symptom == Symptom("crash", "Floating point exception")
+
+
+def test_a_value_with_a_tick_is_a_contrast(take):
+    text = fenced("print(torch.f(0))  # tensor(nan) ❌\nprint(torch.f(1))  # tensor(2.) ✅")
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor(nan)")
+
+
+def test_torchs_usual_classes_are_imported(take):
+    script = take(fenced("SGD(Conv3d(1, 1, 1).parameters(), Normal(0, 1).mean)"), "issue.md").script
+    assert "from torch.distributions import Normal; from torch.nn import Conv3d; from torch.optim import SGD" in script

@@ -923,3 +923,8 @@ def test_a_line_that_is_also_printed_rightly_is_no_symptom_by_itself_where_no_re
 def test_a_report_of_a_nightly_is_not_ruled_out_by_the_releases():
     row, _ = answer([prints("1")] * 4, script="print(f())", header={"bad": "1.1.0.dev20190301"})
     assert "1.1.0.dev20190301, which was not run" in row.answer
+
+
+def test_a_retyped_number_may_lack_its_point():
+    assert verdicts(following("output", "tensor(3)", [prints("tensor(3.)"), prints("tensor(4.)")])) == "fail pass"
+    assert verdicts(following("output", "tensor(3)", [prints("tensor(3)"), prints("tensor(3.)")])) == "fail pass"

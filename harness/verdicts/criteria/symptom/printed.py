@@ -37,7 +37,7 @@ class ByOutput(BySymptom):
         readings: list[tuple[Sequence[Line], matching.Same]] = [
             (pasted, matching.same_value),
             (pasted, matching.near_value),
-            (pasted, matching.same_in_any_brackets),
+            (pasted, matching.same_as_retyped),
             (without_repeats, matching.same_value),
         ]
         if self._is_about_digits:
@@ -146,7 +146,7 @@ class ByOutput(BySymptom):
         if self._symptom.expected and self._prints_expected(run):
             return Result("pass", prints)
         if not self._showing:
-            return Result("inconclusive", f"{prints}, and no release was seen to print what was reported", other=True)
+            return Result("inconclusive", f"{prints}, which is not what was reported", other=True)
         if self._symptom.expected:
             return Result("inconclusive", f"{prints}: neither what was reported nor what was expected", other=True)
         if self._prints_part_of_it(run):
