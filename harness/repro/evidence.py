@@ -31,6 +31,7 @@ _REMARK = re.compile(r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+,? [a-z]| *[a-zA-Z]+
 _CALLED_RIGHT = re.compile(  # after a value
     r"(?i)`?,? *\(?(((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b|[✅✔✓])"
 )
+_BOUND = re.compile(r"(?i)( [<>]=?|[≤≥]|\b(at least|at most|(more|less|greater|larger|smaller) than|above|below)) *`?$")
 _GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
 
 
@@ -315,11 +316,10 @@ class _Reader:
             stance = self._stance_of(before)
             if re.match(r"(?i)`? *\(?(is |was )?(expected|desired)\W*$", after):
                 stance = "expected"
-            elif re.match(r"`? *[✅✔✓]", after) or re.match(
-                r"(?i)`?,? *\(?((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b", after
-            ):
+            elif _CALLED_RIGHT.match(after):
                 stance = "contrast"
-            if stance != "neutral" or not re.search(r"\w", before) or _GIVES.search(before[-24:]):
+            is_a_result = stance != "neutral" or not re.search(r"\w", before) or _GIVES.search(before[-24:])
+            if is_a_result and not _BOUND.search(before[-24:]):
                 self._note("value", phrase[start:end], default if stance == "neutral" else stance, source)
             done = end
 

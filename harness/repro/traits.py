@@ -179,10 +179,15 @@ def _last_step(block: list[ast.stmt], module: list[ast.stmt]) -> tuple[int, ...]
 
 
 def _work_in(statement: ast.stmt) -> str:
-    """Equal for two statements that do the same, whether they show the result or not."""
-    node = statement.value if isinstance(statement, ast.Expr) else statement
+    """Equal for two statements that make the same call, as a function or a method, whatever becomes of the result."""
+    node: ast.AST = statement
+    if isinstance(statement, ast.Expr | ast.Assign):
+        node = statement.value
     while isinstance(node, ast.Call) and _called(node) in _PRINTERS and len(node.args) == 1:
         node = node.args[0]
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        receiver = [] if dotted(node.func.value) == "torch" else [node.func.value]
+        return " ".join([node.func.attr, *map(ast.dump, [*receiver, *node.args, *node.keywords])])
     return ast.dump(node)
 
 

@@ -71,6 +71,16 @@ def only_a_class(evidence: Evidence) -> str:
     return " Only the error's class was reported, so this may be another bug, or the check that fixed the reported one."
 
 
+def gone_before_the_report(evidence: Evidence, history: History) -> str:
+    """For a symptom that shows on other releases than the reported one."""
+    reported = history.axis.around(evidence.question.reported_release)
+    last_bad = max((cell.position for cell in history.releases if cell.bad), default=None)
+    passing = (cell.position for cell in history.releases if last_bad is not None and cell.position > last_bad)
+    if not reported or min(passing, default=len(history.axis.releases)) > min(reported):
+        return ""
+    return " It goes before the reported release, so it is another bug, or the reported one needs more than was run."
+
+
 def maybe_lucky(history: History) -> str:
     rate = confidence.failure_rate(history.cells) or 1
     passing = (cell for edge in history.edges for cell in edge if not cell.bad)

@@ -102,11 +102,13 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
         first = ""  # a script that never got that far says nothing of the symptom
     if first and not history.seen and ran:
         return first + symptom_words.not_ruled_out(evidence, history) + doubts.undecided_raised(history)
-    return (
-        f"{first} Elsewhere: {answers.answer(evidence, history, edges)}{doubts.only_a_class(evidence)}"
-        if first and history.seen
-        else answers.answer(evidence, history, edges)
-    )
+    found = answers.answer(evidence, history, edges)
+    if not (first and history.seen):
+        return found
+    doubt = doubts.only_a_class(evidence)
+    if evidence.question.symptom and not doubt:
+        doubt = doubts.gone_before_the_report(evidence, history)
+    return f"{first} Elsewhere: {found}{doubt}"
 
 
 def _held(evidence: Evidence, history: History, edges: answers.Attributed) -> tuple[str, History] | None:

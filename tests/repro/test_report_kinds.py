@@ -711,3 +711,8 @@ def test_a_value_with_a_tick_is_a_contrast(take):
 def test_torchs_usual_classes_are_imported(take):
     script = take(fenced("SGD(Conv3d(1, 1, 1).parameters(), Normal(0, 1).mean)"), "issue.md").script
     assert "from torch.distributions import Normal; from torch.nn import Conv3d; from torch.optim import SGD" in script
+
+
+def test_a_bound_is_not_an_expected_value(take):
+    text = fenced("print(torch.f(0))  # should be >= 10, but got 6")
+    assert take(text, "issue.md").header.symptom == Symptom("output", "6")

@@ -928,3 +928,22 @@ def test_a_report_of_a_nightly_is_not_ruled_out_by_the_releases():
 def test_a_retyped_number_may_lack_its_point():
     assert verdicts(following("output", "tensor(3)", [prints("tensor(3.)"), prints("tensor(4.)")])) == "fail pass"
     assert verdicts(following("output", "tensor(3)", [prints("tensor(3)"), prints("tensor(3.)")])) == "fail pass"
+
+
+def test_a_crash_that_only_stops_showing_before_the_report_is_fixed_by_the_check_after_it():
+    row = following("crash", "", [CRASH, PASS, PASS, PASS, CHECK, CHECK], bad="1.1.1")
+    assert verdicts(row) == "fail inconclusive inconclusive inconclusive pass pass"
+    assert verdicts(following("crash", "", [CRASH, PASS, PASS, CHECK], bad="1.0.0")) == "fail pass pass pass"
+
+
+@pytest.mark.parametrize(("bad", "doubted"), [("1.2.0", True), ("1.0.0", False)])
+def test_a_fix_from_before_the_report_is_not_given_as_its_fix(bad, doubted):
+    row = following("exception", "RuntimeError: boom", [PASS, FAIL, PASS, PASS], bad=bad)
+    assert ("It goes before the reported release" in row.answer) == doubted
+
+
+def test_a_missing_error_has_come_where_the_first_of_several_like_calls_raises():
+    script = "import torch\nx = torch.ones(1)\na = torch.f(x, 6)\nb = x.f(6)\nprint(a, b)\n"
+    assert verdicts(following("no error", "", [PASS, CHECK], script=script)) == "fail pass"
+    other = script.replace("x.f(6)", "x.f(7)")
+    assert verdicts(following("no error", "", [PASS, CHECK], script=other)) == "fail inconclusive"

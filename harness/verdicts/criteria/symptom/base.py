@@ -48,6 +48,10 @@ class BySymptom:
         """For a run that reached its end."""
         return Result("pass")
 
+    def _may_be_luck(self, position: int) -> str:
+        """Why a run that reached its end here may have the bug all the same."""
+        return ""
+
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
         """Whether this other failure is what the script ought to get in place of the symptom."""
         return False
@@ -85,7 +89,8 @@ class BySymptom:
             return Result("fail", failure=self._as_failure(run))
         if failure is None or self._comes_after_it(failure):
             blind = devices.blind_spot(self._evidence.question, run, launch_decides=self.launch_decides)
-            return Result("inconclusive", blind) if blind else self._without_symptom(run)
+            doubt = blind or self._may_be_luck(position)
+            return Result("inconclusive", doubt) if doubt else self._without_symptom(run)
         if self._failures and all(example.stops_before(failure) for example in self._failures):
             if self._likeness(run) >= matching.ALIKE and self._is_exact(run):
                 return Result("inconclusive", f"the reported error comes later, at line {failure.line}", other=True)

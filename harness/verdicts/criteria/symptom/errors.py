@@ -107,6 +107,24 @@ class ByCrash(BySymptom):
         # Damaged memory may bring a process down at any later line.
         return not self._stops_early(failure)
 
+    def _may_be_luck(self, position: int) -> str:
+        if position not in self._unchecked:
+            return ""
+        return "the script runs to its end, but a fault in memory need not crash, and a check for it came later"
+
+    @cached_property
+    def _unchecked(self) -> range:
+        """From the last crash to a new check, if the reported release lies between and ran to its end here."""
+        if not self._showing or self._symptom.kind != "crash" or len(self._reported) != 1:
+            return range(0)
+        last = self._showing[-1][0]
+        checks = (at for at, run in self._runs if at > last and self._is_check(at, run))
+        between = range(last + 1, min(checks, default=0))
+        return between if self._reported[0] in between else range(0)
+
+    def _is_check(self, position: int, run: Reading) -> bool:
+        return bool(run.failure and not run.lack and not run.removed and self._is_cure(position, run, run.failure))
+
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
         if any(
             example.kind == "hang" and example.raised and example.line == failure.line for example in self._failures
