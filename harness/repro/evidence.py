@@ -213,7 +213,7 @@ class _Reader:
 
     def _failure(self, line: str, source: Source, is_verbatim: bool) -> bool:
         """Notes the line if it belongs to a traceback, a warning or a crash."""
-        text = printed.without_repr(printed.without_prefix(line)[:LONGEST])
+        text = printed.as_in_a_traceback(printed.without_prefix(line)[:LONGEST])
         at_margin = not re.sub(r"^\[rank\d+\]: ?", "", line).startswith(" ")
         last = self.found.shown[-1] if self.found.shown else None
         goes_on, self._is_message_open = self._is_message_open and (is_verbatim or line.startswith(">")), False

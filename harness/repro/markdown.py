@@ -33,13 +33,14 @@ _ASIDE_HEADING = re.compile(
 _CODE_AFTER_FENCE = re.compile(r"(\s*`{3,}(?:py\w* +)?) *((?:import |from |>>> |[\w.]+(?:\(| ?= ?))[^`]*)")
 _FENCE_AFTER_TEXT = re.compile(r"([^`]*[^`\s>*.-]) *(`{3,}\w*)\s*")
 _INLINE_MARKS = re.compile(r"^(\s*)(?:`+(?:python\b ?)?|<pre>|<code>)+|(?:`+|</pre>|</code>|<br>)+\s*$")
-_PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ("(?:\\.|[^"\\])*"|'[^']*')""")
+_PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ((?:"(?:\\.|[^"\\])*"|'[^']*')+)""")
 _MOST_LOOKED_BACK = 5  # blocks
 _OUTPUT_LABEL = re.compile(r"(?i)\W*(\w+ )?(outputs?|results?|prints)( is)?\W*")
 _LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
 _EXPECTED_LABEL = re.compile(r"(?i)\W*(expected( \w+)?|(correct|desired) (results?|outputs?|behaviou?r))\W*")
 # It opens in the middle of a frame.
 _CUT_TRACEBACK = re.compile(r'\s* [^\n]+\n( +[~^]+\s*\n| +File ".*", line \d)')
+_CPP_PROGRAM = re.compile(r"\A\s*#include\b(?s:.*)\bint main\(")
 _USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 _DEVICE = re.compile(r"(?i)\b(cpu|gpu|cuda|but|however|whereas|while)\b")
 _IMPORTS_TORCH = re.compile(r"(?m)^\W*(import|from) torch\b")
@@ -53,6 +54,7 @@ class _Block:
     aside: bool = False  # under a heading such as "Workaround" or "Versions", or introduced as a contrast
     raises: bool = False  # an aside that ends in a correct error
     is_output: bool = False  # it is introduced as what a run printed
+    is_foreign: bool = False  # a program in C++, whose results are not the script's
     is_command: bool = False  # it was given to `python -c`
     lead_in: str = ""  # the heading or the sentence before it
 
@@ -68,6 +70,9 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
     marked = _blocks(lines)
     for block in marked:
         report.verbatim.update(block.numbers)
+        if block.is_foreign:
+            report.asides.update(block.numbers)
+            report.left_out.update(block.numbers)
         for number, line in zip(block.numbers, block.lines, strict=True):
             report.lines[number] = line
     blocks = _with_code(marked, changes)
@@ -176,7 +181,9 @@ def _blocks(lines: list[str]) -> list[_Block]:
                 heading = token.content[:LONGEST]
         elif token.type in ("fence", "code_block") and token.map:
             fenced = token.type == "fence"
-            if adds_a_test(token.content) or not _OTHER_LANGUAGES.fullmatch(token.info.strip().lower()):
+            is_other = _OTHER_LANGUAGES.fullmatch(token.info.strip().lower())
+            is_foreign = bool(blocks and _CPP_PROGRAM.search(token.content))
+            if adds_a_test(token.content) or is_foreign or not is_other:
                 content = token.content.removesuffix("\n").split("\n")
                 start = token.map[0] + fenced
                 numbers = [number for number, _ in pieces[start : start + len(content)]]
@@ -185,7 +192,8 @@ def _blocks(lines: list[str]) -> list[_Block]:
                 block = _Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
                 block.is_output = _is_labelled_output(blocks, lead_in, token.content)
                 block.is_output |= _is_printed_by(blocks, token.content)
-                block.lead_in = lead_in
+                block.is_output |= is_foreign
+                block.lead_in, block.is_foreign = lead_in, is_foreign
                 blocks.append(block)
             lead_in = ""
     return blocks

@@ -45,8 +45,10 @@ def without_prefix(line: str) -> str:
     return _PREFIX.sub("", line.strip())
 
 
-def without_repr(line: str) -> str:
-    """An error that was printed as `got ValueError('no such size')`, as a traceback would end in it."""
+def as_in_a_traceback(line: str) -> str:
+    """For an error that was printed as `got ValueError('no such size')`, or by VS Code, whose message comes next."""
+    if found := re.match(rf"Exception has occurred: ({ERROR_NAME})\b", line):
+        return f"{found[1]}:"
     found = re.match(rf"""(?:[\w:]+ ){{0,3}}({ERROR_NAME})\((['"])(.+?)(?:\\n|\2,?\)|$)""", line)
     return f"{found[1]}: {found[3]}" if found and not line.startswith(("raise ", "return ")) else line
 

@@ -29,8 +29,10 @@ def notes(evidence: Evidence, history: History, on_a_gpu: str) -> list[str]:
         if (chosen := chosen - {cell.column.release for cell in history.releases}) and not history.broken:
             found.append(f"{words}: {ranges(chosen, versions)}.")
     unsure = [cell for cell in history.cells if cell.verdict == "inconclusive"]
-    if other := {cell.column.release for cell in unsure if cell.other_failure}:
+    if other := {cell.column.release for cell in unsure if cell.other_failure and not cell.shown.clean}:
         found.append(f"Fails in another way than the one being hunted: {ranges(other, versions)}.")
+    if other := {cell.column.release for cell in unsure if cell.other_failure and cell.shown.clean}:
+        found.append(f"Prints something else than was reported: {ranges(other, versions)}.")
     if blind := {c.column.release for c in unsure if c.mode.device == "simulated" and not c.other_failure}:
         found.append(f"The simulator can't tell on {ranges(blind, versions)}. On a GPU, run: {on_a_gpu}")
     nightlies = [cell for cell in history.cells if cell.column.build.source == "nightly"]

@@ -44,8 +44,9 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         told = answers.answer(evidence, still, hidden)
         sentences.append(f"{words}: {told[0].lower()}{told[1:]}")
         transitions += changes(still, hidden, words)
-    if any(streams.may_differ(evidence, history, edge) for edge, _ in edges):
-        sentences.append("The output depends on the random seed, so a change may be only another random stream.")
+    if in_doubt := [story.where(*edge) for edge, _ in edges if streams.may_differ(evidence, history, edge)]:
+        which = "a change" if len(in_doubt) == len(edges) else f"the change {story.listed(in_doubt)}"
+        sentences.append(f"The output depends on the random seed, so {which} may be only another random stream.")
     if question.repro.whole_graph and any(not after.bad for (_, after), _ in edges):
         sentences.append(
             "That is with fullgraph=True added, under which torch may trace more: without it the graph may still break."

@@ -716,3 +716,33 @@ def test_torchs_usual_classes_are_imported(take):
 def test_a_bound_is_not_an_expected_value(take):
     text = fenced("print(torch.f(0))  # should be >= 10, but got 6")
     assert take(text, "issue.md").header.symptom == Symptom("output", "6")
+
+
+def test_the_error_for_an_invalid_input_is_the_contrast_where_a_twin_succeeds(take):
+    code = "x = torch.ones(0)\nx.frob(2)\n# RuntimeError: the size must match\nx.frob_(2)\n# succeed"
+    repro = take("Given this invalid size, `frob` raises an error but `frob_` succeeds." + fenced(code), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "frob(2)" not in repro.script
+
+
+def test_a_command_may_have_its_code_in_triple_quotes(take):
+    script = take(fenced('python -c """\nimport torch\nprint(torch.f(1))\n"""'), "issue.md").script
+    assert script.split() == ["import", "torch", "print(torch.f(1))"]
+
+
+@pytest.mark.parametrize("label", ["", "cpp"])
+def test_the_crash_of_a_program_in_cpp_is_not_the_scripts(take, label):
+    text = fenced("torch.f(1)") + fenced("RuntimeError: the shape is invalid")
+    text += f"In C++:\n```{label}\n#include <torch/torch.h>\nint main() {{\n  f(1);\n}}\n```\nLog:"
+    symptom = take(text + fenced("Aborted (core dumped)"), "issue.md").header.symptom
+    assert symptom == Symptom("exception", "RuntimeError: the shape is invalid")
+
+
+def test_an_error_as_vs_code_shows_it_is_read(take):
+    text = fenced("torch.f(1)") + fenced("Exception has occurred: TypeError\nf() takes no size at all")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "TypeError: f() takes no size at all")
+
+
+@pytest.mark.parametrize(("words", "bad"), [("the nightly version", "2.1.0"), ("numpy version", None)])
+def test_a_version_in_prose_may_have_a_word_before_it(take, words, bad):
+    assert take(f"It is reproducible with {words} 2.1.0." + fenced("torch.f(1)"), "issue.md").header.bad == bad
