@@ -128,6 +128,8 @@ def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]
     like_code = bool(_LIKE_CODE.match(text)) and not is_value
     if _SHELL.match(text) or (is_prose(text) and not is_value and not re.match(r"assert \w+[.(\[]", text)):
         return "text", index + 1
+    if text.endswith("\\") and not like_code:  # Markdown's line break
+        return "text", index + 1
     end = _end_of_statement(lines, index, across_gaps=like_code)
     if end is None:
         return "unclosed", len(lines)

@@ -1,9 +1,11 @@
 """The release and the set-up that a report was made on, and a release that it says is free of the bug."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.repro.printed import ERROR_NAME
 from harness.repro.report import Report
 from harness.repro.wording import LONGEST, sentences, stance
 
@@ -59,7 +61,7 @@ def seen_on(report: Report) -> SeenOn:
     mentions = list(_mentions([report.title, *prose]))
     broken = [release for release, says in mentions if says == "fails"]
     working = [release for release, says in mentions if says == "works" and release not in broken]
-    stated = [*_matches(_FIELD, lines), *_printed(lines), *_matches(_PACKAGE, lines)]
+    stated = [*_labelling_an_error(lines), *_matches(_FIELD, lines), *_printed(lines), *_matches(_PACKAGE, lines)]
     named = {release for release, says in mentions if says == "named" and release not in working}
     # Some reporters describe the set-up on which it works.
     candidates = [release for release in stated if release not in working or not broken] + broken
@@ -91,6 +93,13 @@ def _could_be_torch(found: re.Match[str]) -> bool:
 
 def _matches(pattern: re.Pattern[str], lines: list[str]) -> list[str]:
     return [_in_full(found["release"]) for found in map(pattern.search, lines) if found]
+
+
+def _labelling_an_error(lines: list[str]) -> list[str]:
+    """Where each release's result stands under its name, those under which an error does."""
+    pairs = itertools.pairwise(filter(None, lines))
+    labels = [line for line, below in pairs if line.endswith(":") and re.search(rf"\b{ERROR_NAME}: ", below)]
+    return _matches(_PACKAGE, labels)
 
 
 def _printed(lines: list[str]) -> Iterator[str]:

@@ -103,7 +103,8 @@ _LACKS_ERROR = re.compile(
     | \b(raises|throws)\ (no\b(?!\ warning)|nothing) | \bnothing\ is\ raised | \bsilently\ (accept|succeed|allow|pass)
     | \b(missing|lacks?(\ of)?|no)\ (an?\ )?(\w+\ )?(check|validation)s?\b
     | \b(asserts|checks|validates|rejects)\b.*[,;]\ .*\b(does\ not|doesn't)\W*$
-    | \b(invalid|illegal)\b.{0, 200}\bbut\b.{0, 100}\b(succeeds?|passes|runs)\b | \bunexpectedly\ (succeed|pass|accept)
+    | \b(invalid|illegal)\b.{{0,200}}\bbut\b.{{0,100}}\b(succeeds?|passes|runs)\b
+    | \bunexpectedly\ (succeed|pass|accept)
     | \b(accepts?|allows?)\ (an?\ )?(invalid|illegal|out-of-\w+) | \b(is|are)\ (silently\ )?accepted\b"""
 )
 _OR_ELSE = re.compile(

@@ -746,3 +746,13 @@ def test_an_error_as_vs_code_shows_it_is_read(take):
 @pytest.mark.parametrize(("words", "bad"), [("the nightly version", "2.1.0"), ("numpy version", None)])
 def test_a_version_in_prose_may_have_a_word_before_it(take, words, bad):
     assert take(f"It is reproducible with {words} 2.1.0." + fenced("torch.f(1)"), "issue.md").header.bad == bad
+
+
+def test_markdowns_line_break_joins_no_code(take):
+    text = "    import torch\n    print(torch.f(1))\nresult: tensor([0.5, 2.0])\\\n\nIt should be 1.\n"
+    assert take(text, "issue.md").script.split() == ["import", "torch", "print(torch.f(1))"]
+
+
+def test_of_two_releases_with_their_results_the_one_with_the_error_is_the_bad_one(take):
+    text = fenced("print(torch.f(1))") + "pytorch 1.7.0:\ngives 3\n\npytorch 1.11:\ngives ValueError: no such size\n"
+    assert take(text + "### Versions\npytorch: 1.7.0\npytorch: 1.11", "issue.md").header.bad == "1.11.0"
