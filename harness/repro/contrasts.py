@@ -1,9 +1,10 @@
-"""Leaves out statements that are there only to show a correct error, since a script would stop at them."""
+"""Statements that may be there only to show a correct error. A script would stop at them, before the bug."""
 
 import ast
 import re
 from collections import Counter
 
+from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.repro import statements, wording
 from harness.repro.evidence import Evidence
 from harness.repro.printed import ERROR_NAME
@@ -12,13 +13,13 @@ from harness.repro.syntax import last_line, line_ranges
 
 _RAISES = re.compile(rf"\b{ERROR_NAME}\b|(?i:\b(raises|throws|errors?|rejected|refused|fails)\b)")
 _DENIED = re.compile(r"(?i)\b(no|not|nothing|without|never|but)\b|n't|(?<!as it )\bshould\b|(?<!as )\bexpect")
+_MAY_BE_A_CHECK = re.compile(r"(Runtime|Value|Index)Error: ")
 _APPROVED = re.compile(r"(?i)\b(correct(ly)?|properly|rightly|good|ok|fine|as (expected|it should|intended))\b")
 
 
 def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:
     """Blanks them in the report's code, and says whether there were any."""
-    top_level = set(tree.body)
-    at = {index: node for index, node in statements.by_line(tree).items() if node in top_level}
+    at = _top_level_by_line(tree)
     raising, approved = _raising(report, at, evidence)
     if not raising:
         return False
@@ -47,6 +48,39 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
         where = line_ranges(index + 1 for index in indices)
         changes.append(f"Left out the code at {where}, which only shows a correct error and would end the script.")
     return bool(indices)
+
+
+def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:
+    """Where one call raises, a later one like it does not, and no words say which is wrong, both are watched.
+
+    The error is caught in the report's code, on the line where it was pasted. Says whether that was done.
+    """
+    if any(wording.ANY_FAILURE.search(each.text) for each in evidence.said if each.owner is None):
+        return False
+    errors = [each.text for each in evidence.shown if each.kind == "exception"]
+    if not errors or not all(_MAY_BE_A_CHECK.match(text) and not INTERNAL_ASSERT.found_in(text) for text in errors):
+        return False
+    at = _top_level_by_line(tree)
+    raising, _ = _raising(report, at, evidence)
+    quiet = [node for node in at.values() if node not in raising and node.lineno - 1 not in report.asides]
+    if len(raising) != 1:
+        return False
+    node = raising.pop()
+    first, below = node.lineno - 1, last_line(node)
+    twins = [each for each in quiet if each.lineno > below and statements.operation(each) == statements.operation(node)]
+    if not (statements.operation(node) and twins) or node.col_offset or report.code[below].strip()[:1] not in ("", "#"):
+        return False
+    report.code[first] = f"try: {report.code[first]}"
+    report.code[below] = "except Exception as error: print(type(error).__name__)"
+    changes.append(
+        f"The script goes on after the error at line {node.lineno}, since the bug may be that of either call."
+    )
+    return True
+
+
+def _top_level_by_line(tree: ast.Module) -> dict[int, ast.stmt]:
+    top_level = set(tree.body)
+    return {index: node for index, node in statements.by_line(tree).items() if node in top_level}
 
 
 def _raising(report: Report, at: dict[int, ast.stmt], evidence: Evidence) -> tuple[set[ast.stmt], set[ast.stmt]]:

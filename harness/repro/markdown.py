@@ -149,11 +149,11 @@ def _paragraphs_of_code(lines: list[str], verbatim: set[int]) -> Iterator[_Block
 
 
 def _without_output(lines: list[str]) -> Iterator[str]:
-    """Blanks all that stands under a heading such as "Output" or "Error logs"."""
+    """Blanks all that stands under a heading such as "Output", "Error logs" or "Expected behavior"."""
     is_output = False
     for line in lines:
         if re.match(r"#{2,} ", line):
-            is_output = bool(_OUTPUT_LABEL.fullmatch(line) or _LOG_HEADING.fullmatch(line))
+            is_output = any(heading.fullmatch(line) for heading in (_OUTPUT_LABEL, _LOG_HEADING, _EXPECTED_LABEL))
         yield "" if is_output else line
 
 

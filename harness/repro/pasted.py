@@ -140,7 +140,8 @@ def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]
         if isinstance(statement, ast.Expr) and is_pasted_value(statement.value) and not is_docstring:
             return "value", end
         return ("text" if _only_mentions(statement, text, known) else "code"), end
-    if is_value or re.match(r"[(\[]+\s*[-+.\d]", text):
+    has_a_repr = re.search(r"(?<![\w.])tensor\(", text) and "torch." not in text.partition("tensor(")[0]
+    if is_value or has_a_repr or re.match(r"[(\[]+\s*[-+.\d]", text):
         return "value", end
     if _LABEL.match(text) or re.search(r"grad_fn=<|\.\.\.,|^\w+\(\s*\(\w+\): ", " ".join(lines[index:end]).strip()):
         return "text", end

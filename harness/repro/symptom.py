@@ -8,7 +8,7 @@ from collections import Counter
 from harness.errors import UsageError
 from harness.knowledge.messages import INTERNAL_ASSERT, RANK_KILLED
 from harness.repro import printed, statements, wording
-from harness.repro.contrasts import leave_out_contrasts
+from harness.repro.contrasts import go_on_past_errors, leave_out_contrasts
 from harness.repro.evidence import Evidence, Sentence, Shown, gather
 from harness.repro.graph_breaks import make_breaks_raise
 from harness.repro.interactive import echo
@@ -45,6 +45,8 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
     if leave_out_contrasts(report, tree, evidence, changes):
         tree = parse("\n".join(report.code))
         evidence = gather(report, tree, releases)
+    elif go_on_past_errors(report, tree, evidence, changes):
+        return None
     output, silent = wrong_output(report, tree, evidence)
     if silent:
         report.code = echo(report.code, lambda _: list(set(silent)))

@@ -9,10 +9,9 @@ from harness.values.repro import Topic
 
 _SLOW = re.compile(r"(?i)\bslow(er|down)?\b")
 _MEMORY = re.compile(r"(?i)\bmemory (leak|usage|use|consumption)|\bleak(s|ing)? memory")
-_SANITIZER = re.compile(r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size")
-_ANY_FAILURE = re.compile(
-    r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|fail|break|broke|unsupported)"
-    rf"|{wording.NOT} (\w+ )?(work|support|run|compile)"
+_SANITIZER = re.compile(
+    r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size"
+    r"|:\d+:\d+: runtime error: "
 )
 
 
@@ -31,6 +30,10 @@ def topic_of(report: Report, script: str, changes: list[str]) -> Topic | None:
         if traits.reads_clock and traits.prints:
             return "time"
         changes.append("The report speaks of speed, which only --slower-than RATIO compares.")
-    elif traits.prints and not any(map(_ANY_FAILURE.search, [report.title, *report.lines])):
+    elif traits.prints and not tells_of_failure(report):
         return "output"
     return None
+
+
+def tells_of_failure(report: Report) -> bool:
+    return any(map(wording.ANY_FAILURE.search, [report.title, *report.lines]))

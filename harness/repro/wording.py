@@ -9,7 +9,7 @@ Stance = Literal["actual", "expected", "contrast", "neutral"]
 
 LONGEST = 1000  # characters of a line that are read as words
 
-NOT = r"(?:\bnot|n't|\bnever|\bno longer|\bcannot)"
+_NOT = r"(?:\bnot|n't|\bnever|\bno longer|\bcannot)"
 _AN_ERROR = r"(?:\w*errors?|\w*exceptions?)\b"
 _REMEDY = re.compile(
     r"(?i)work(s|ed|ing)?[- ]?around|(suggested|proposed|possible|potential|temporary|quick|my) (fix|solution|patch)"
@@ -26,7 +26,7 @@ _VARIATION = re.compile(
 )
 _CUES = re.compile(
     rf"""(?ix)
-    (?P<fault>{NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
+    (?P<fault>{_NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
         (?:\ (?:fine|correctly|properly|as\ expected))?
       | \b(?:wrong\w*|incorrect\w*|unexpected\w*|buggy|broken|breaks|fail\w*|crash\w*|segfault\w*|hangs|reproduc\w+)\b
       | [❌✗✘])
@@ -37,7 +37,7 @@ _CUES = re.compile(
       | \b(?:what|as)\ (?:I|we|one)(?:'d|\ would)?\ expect\w*
       | \b(?:is|are|looks?|will\ be)\ (?:correct|right|good)\b | ^\W*(?:correct|good)\W*$
       | \b(?:no|without(?:\ an?y?)?)\ (?:problem|issue|crash|segfault|hang)s?\b
-      | {NOT}\ (?:crash|segfault|hang|fail|happen|occur)\b | \bdoes\ (?:check|raise|reject|throw|work)\b)
+      | {_NOT}\ (?:crash|segfault|hang|fail|happen|occur)\b | \bdoes\ (?:check|raise|reject|throw|work)\b)
     | (?P<elsewhere>\b(?:numpy|scipy|tensorflow|jax|matlab)\b(?![.(]) | \b(?:used\ to|previously|formerly)\b
       | \b(?:old|older|earlier|previous)\ (?:\w+\ )?(?:version|release|behaviou?r|output|result)s?\b)
     | (?P<expected>\b(?:expect(?:ed|ing|s|ation)?|should|ought|supposed|desired|want(?:ed)?|instead\ of|rather\ than)\b
@@ -58,7 +58,7 @@ _STANCES: dict[str | None, Stance] = {
 _A_RELEASE = re.compile(r"\b[012]\.\d+\b|(?i:\b(nightly|master|versions?|releases?)\b)")
 _CLAUSE_END = re.compile(r"(?i)[;,] |\b(?:but|however|whereas|while)\b")
 _HYPOTHETICAL = re.compile(
-    rf"(?i){NOT}|\b(no|without|should|expect\w*|instead of|rather than|avoid\w*|prevent\w*|used to|might|could)\b"
+    rf"(?i){_NOT}|\b(no|without|should|expect\w*|instead of|rather than|avoid\w*|prevent\w*|used to|might|could)\b"
 )
 
 CRASH = re.compile(
@@ -80,6 +80,10 @@ OTHER_TROUBLE = re.compile(
     r"(?i)\b(raises|throws|crash(es|ed)?|fails with|errors out|(an|this|the following) (error|exception)"
     r"|slow(er|down)?|leak(s|ing)?)\b"
 )
+ANY_FAILURE = re.compile(
+    r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|fail|break|broke|unsupported)"
+    rf"|{_NOT} (\w+ )?(work|support|run|compile)"
+)
 _WANTS_ERROR = re.compile(
     rf"""(?ix)\b(should|must|ought\ to|supposed\ to|needs?\ to|expect\w*\b[^,;]{{0,60}}?\ to)
       \ (?!not\b|never\b)(\w+\ )?
@@ -94,7 +98,7 @@ _IS_AN_ERROR = re.compile(
     rf"(?i)\W*((it |to )?(raises?|throws?)\b|(an?|some) (\w+ ){{0,2}}\W?[\w.]*{_AN_ERROR}|\w*error\W*$)"
 )
 _LACKS_ERROR = re.compile(
-    rf"""(?ix)({NOT}|\bfails?\ to)\ (\w+\ )?
+    rf"""(?ix)({_NOT}|\bfails?\ to)\ (\w+\ )?
       ((raise|throw)(?!\w*\ (\w+\ ){{0,2}}\w*warning)
       |error\b|reject|validate|check(ed|s)?\b|(give|produce|report|get)\ an?y?\ {_AN_ERROR})
     | \b(no|without\ (raising|throwing)(\ any?)?)\ {_AN_ERROR}\ (is\ |was\ |gets\ )?(raised|thrown)
@@ -156,7 +160,7 @@ def claims(pattern: re.Pattern[str], sentence: str) -> Iterator[re.Match[str]]:
 
 
 def denies(sentence: str) -> bool:
-    return re.search(rf"(?i){NOT}|\b(no|without|instead of|rather than)\b", sentence[:LONGEST]) is not None
+    return re.search(rf"(?i){_NOT}|\b(no|without|instead of|rather than)\b", sentence[:LONGEST]) is not None
 
 
 def wants_error(sentence: str, under_expected: bool) -> bool:

@@ -70,6 +70,9 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
 
 def _always(evidence: Evidence, history: History) -> str:
     if story.is_directed(history):
+        last = history.releases[-1]
+        if any(cell.position > last.position and cell.other_failure for cell in history.cells):
+            return f"It {_fails(evidence, history)} up to {name(last.column)}, on {_extent(history)}."
         return f"It {_fails(evidence, history)} on {_extent(history)}."
     ways, newest = {story.behaviour(history, cell) for cell in history.releases}, history.releases[-1]
     does = _fails(evidence, history) if len(ways) > 1 else ways.pop()
@@ -239,7 +242,10 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
     if rounded := _changes_of_rounding(evidence, history):
         return f"Nothing changes beyond rounding on {extent}. Its last digits change {rounded}."
     if printed(evidence, history.releases[-1]).text:
-        return f"Nothing changes: it has the same output on {extent}. If that output is wrong, it always was."
+        first = history.releases[0]
+        is_new = any(cell.position < first.position and cell.shown.failure for cell in history.cells)
+        since = f"it has been since {name(first.column)}, the first to accept the script" if is_new else "it always was"
+        return f"Nothing changes: it has the same output on {extent}. If that output is wrong, {since}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
 
 

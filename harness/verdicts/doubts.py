@@ -3,8 +3,9 @@
 import itertools
 from collections.abc import Sequence
 
+from harness.values.observation import SCRIPT
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import confidence, lookalikes, matching, rewording, story
+from harness.verdicts import absence, confidence, lookalikes, matching, rewording, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -22,9 +23,13 @@ def beside(history: History) -> str:
     told = [next(cells) for _, cells in itertools.groupby(otherwise, lambda cell: cell.reason)][:_MOST_QUOTED]
     told += [cell for cell in after if cell.shown.failure][:1]
     for cell in sorted(told, key=lambda cell: cell.position):
-        if not any(cell is stretch[0] for stretch in stretches):
-            sentences.append(f"{name(cell.column)} can't tell, since {(cell.reason or '').rstrip('.')}.")
-            sentences += ["If it is right to refuse the script, that is the fix."] * _is_refusal(newest, cell)
+        reason = (cell.reason or "").rstrip(".")
+        if any(cell is stretch[0] for stretch in stretches):
+            continue
+        if _is_refusal(newest, cell):
+            sentences.append(f"From {name(cell.column)} {reason}. If torch is right to refuse that, it is the fix.")
+        else:
+            sentences.append(f"{name(cell.column)} can't tell, since {reason}.")
     return "".join(f" {sentence}" for sentence in sentences)
 
 
@@ -33,7 +38,8 @@ def _is_refusal(last_bad: Judged, cell: Judged) -> bool:
     failure = cell.shown.failure
     if not (failure and failure.raised and cell.other_failure) or cell.position != last_bad.position + 1:
         return False
-    return failure.raised.deliberate and failure.raised.frames[-1].is_torchs and not failure.is_crash
+    is_a_check = failure.raised.deliberate or failure.raised.frames[-1].file == SCRIPT  # or compiled code raised it
+    return is_a_check and not (failure.is_crash or cell.shown.absent or absence.by_own_check(failure.raised))
 
 
 def reworded(evidence: Evidence, history: History) -> str:

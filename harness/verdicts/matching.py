@@ -28,6 +28,7 @@ _TYPE = re.compile(
 )
 _ONLY_A_CLASS = re.compile(r"\w*(?:Error|Exception):?")
 _MISSING = re.compile(r"(?:No module named|has no attribute|cannot import name|keyword argument) '(?:\w+\.)*(\w+)'")
+_NAME_WITH_DIMENSIONS = re.compile(r"\b[a-zA-Z_]{3,}[123]d\b")  # its digit is all that tells conv1d from conv2d
 _NOT_FINITE = ("nan", "inf")
 
 Same = Callable[[str, str], bool]
@@ -71,7 +72,8 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
 def says_the_same(pasted: str, message: str) -> bool:
     """Whether the message has every word of the pasted one, but for its last, which may be cut short."""
     said = set().union(*map(_words, message.splitlines()[:_MOST_LINES]))
-    return _words(split_type(pasted)[1].rpartition(" ")[0]) <= said
+    whole = split_type(pasted)[1].rpartition(" ")[0]
+    return _words(whole) <= said and all(name in message for name in _NAME_WITH_DIMENSIONS.findall(whole))
 
 
 def wrap_other_errors(one: Raised, other: Raised) -> bool:

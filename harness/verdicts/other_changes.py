@@ -40,9 +40,15 @@ def in_words(evidence: Evidence, history: History, anything: History, others: an
 
 
 def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attributed:
-    """The answer itself tells what follows the bug's last release, and of other errors from the bug's line."""
+    """The answer itself tells where the bug shows, what follows its last release, and of other errors from its line."""
     last = history.releases[-1].position if history.releases and history.releases[-1].bad else -1
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
+    has_bug = {cell.position for cell in history.releases if cell.bad}
+    others = [
+        ((before, after), found)
+        for (before, after), found in others
+        if before.bad or not (after.bad and after.position in has_bug)
+    ]
     in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
     return [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
 

@@ -756,3 +756,39 @@ def test_markdowns_line_break_joins_no_code(take):
 def test_of_two_releases_with_their_results_the_one_with_the_error_is_the_bad_one(take):
     text = fenced("print(torch.f(1))") + "pytorch 1.7.0:\ngives 3\n\npytorch 1.11:\ngives ValueError: no such size\n"
     assert take(text + "### Versions\npytorch: 1.7.0\npytorch: 1.11", "issue.md").header.bad == "1.11.0"
+
+
+SESSION = ">>> run(torch.f)\nTraceback (most recent call last):\nValueError: the types differ\n>>> run(torch.g)\n"
+
+
+def test_both_calls_are_watched_where_nothing_says_which_is_wrong(take):
+    repro = take("These two disagree." + fenced(f">>> run = lambda op: op(1)\n{SESSION}"), "issue.md")
+    assert repro.header.symptom is None
+    assert "try: run(torch.f)\nexcept Exception as error: print(type(error).__name__)" in repro.script
+
+
+def test_the_first_of_two_calls_is_the_bug_where_the_words_complain_of_an_error(take):
+    repro = take("The first fails." + fenced(f">>> run = lambda op: op(1)\n{SESSION}"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "ValueError: the types differ")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_shown"), [("![](a.png)", True), ("It breaks. ![](a.png)", False), ("Odd.", False)]
+)
+def test_the_last_call_is_printed_where_only_a_picture_shows_what_is_wrong(take, words, is_shown):
+    assert ("displayhook(torch.f(1))" in take(words + fenced("torch.f(1)"), "issue.md").script) == is_shown
+
+
+def test_a_line_with_a_tensors_repr_that_does_not_parse_is_output(take):
+    text = fenced("x = torch.ones(1)\nprint(x)") + "We see" + fenced("x.grad with frob = tensor([0.5])")
+    assert "frob" not in take(text, "issue.md").script
+
+
+def test_what_is_expected_is_not_code_in_a_report_without_fences(take):
+    text = "## To Reproduce\nimport torch\ntorch.f(1)\n## Expected behavior\nreturn the product, as in `np.f`.\n"
+    assert "product" not in take(text, "issue.md").script
+
+
+def test_ubsans_finding_is_a_sanitizers(take):
+    text = fenced("torch.f(1)") + fenced("c10/core/Impl.h:14:38: runtime error: offset to null pointer")
+    assert take(text, "issue.md").topic == "sanitizer"

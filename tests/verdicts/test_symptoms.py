@@ -890,8 +890,8 @@ def test_a_new_refusal_on_the_way_to_the_bug_may_be_its_fix(deliberate):
     stop = replace(stop, raised=replace(stop.raised, frames=frames))
     symptom = Symptom("exception", "AssertionError: the two results are not close")
     row, _ = answer([wrong, wrong, stop], header={"symptom": symptom})
-    assert "can't tell" in row.answer
-    assert ("If it is right to refuse the script, that is the fix." in row.answer) == deliberate
+    assert row.answer.startswith("It fails up to 1.1.0, on every release decided")
+    assert ("If torch is right to refuse that, it is the fix." in row.answer) == deliberate
 
 
 def test_a_report_of_lost_precision_is_followed_to_the_last_digit():
@@ -947,3 +947,21 @@ def test_a_missing_error_has_come_where_the_first_of_several_like_calls_raises()
     assert verdicts(following("no error", "", [PASS, CHECK], script=script)) == "fail pass"
     other = script.replace("x.f(6)", "x.f(7)")
     assert verdicts(following("no error", "", [PASS, CHECK], script=other)) == "fail inconclusive"
+
+
+def test_an_output_was_not_always_so_where_older_releases_refuse_the_script():
+    row, _ = answer([MISSING, prints("1"), prints("1")], script="print(f())")
+    assert "it has been since 1.1.0, the first to accept the script" in row.answer
+
+
+def test_the_bug_is_not_told_again_as_another_change():
+    caught = Caught((4,), MISSING.raised)
+    row = following("crash", "", [replace(prints("no f"), caught=(caught,)), CRASH, CRASH], script=CATCHES)
+    assert verdicts(row) == "unsupported fail fail"
+    assert "Other changes" not in row.answer
+
+
+def test_a_message_that_names_another_operator_is_a_rewording():
+    old, new = (raises("RuntimeError", f"max_pool{n}d(): the input must not be empty") for n in (2, 1))
+    row = following("exception", "RuntimeError: max_pool2d(): the input must not be empty", [old, old, new])
+    assert "The message is another from 1.1.1: RuntimeError: max_pool1d()" in row.answer
