@@ -45,6 +45,7 @@ _MEMBERS_BY_MODULE = {
     "torch": "Tensor tensor FloatTensor LongTensor",
     "torch.nn": f"Module Parameter {_LAYERS}",
     "torch.optim": "Adagrad Adam AdamW LBFGS RMSprop SGD",
+    "torch.optim.lr_scheduler": "CosineAnnealingLR ExponentialLR LambdaLR LinearLR OneCycleLR ReduceLROnPlateau StepLR",
     "torch.distributions": "Bernoulli Beta Categorical Dirichlet Gamma MultivariateNormal Normal Uniform kl_divergence",
     "torch._dynamo.testing": "CompileCounter",
     "torch.export": "Dim export",

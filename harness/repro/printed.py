@@ -110,6 +110,8 @@ def is_value(text: str, words: set[str]) -> bool:
     rest, values = _REPR_WORDS.subn(" ", text)
     if _CALL.search(text) and "torch" not in words:  # a sum that is worked out by hand
         return False
+    if re.match(r"\w+ ?= ?torch\.tensor\(", text):  # code
+        return False
     if re.search(r"\d\.\d+\.\d|^\d+[.)] |0x[\da-f]{6}", text) or not words.issuperset(_WORD.findall(rest)):
         return False
     return values > 0 or text in ("[]", "()", "{}") or (text[:1] in "'\"[(" and bool(_WORD.search(rest)))

@@ -121,6 +121,8 @@ def is_unmatched_output(evidence: Evidence, history: History) -> bool:
 def not_ruled_out(evidence: Evidence, history: History) -> str:
     if not is_unmatched_output(evidence, history):
         return ""
+    if _other_platform(evidence):
+        return f"{_printed_instead(history)} That does not rule the bug out on the reporter's kind of machine."
     return (
         f"{_printed_instead(history)} That does not rule the bug out, since a pasted output may be shortened or from"
         " another script: make the script assert what is wrong."
@@ -151,7 +153,7 @@ def _setups(evidence: Evidence, history: History) -> str:
         differences.append(f"Python {theirs['python']} ({'also tried' if retried else f'here {cell.python}'})")
     if (numpy := info.packages.get("numpy")) != theirs.get("numpy", numpy):
         differences.append(f"numpy {theirs['numpy']} (here {numpy})")
-    differences += re.findall(r"(?i).*(?:mac|os ?x|darwin|windows|aarch64|arm|ppc).*", theirs.get("os", ""))
+    differences += _other_platform(evidence)
     differences += [f"a GPU ({theirs['gpu']})"] if "gpu" in theirs and cell.mode.device != "cuda" else []
     unknown = _unknown_python(evidence, history, cell) + "".join(
         f" The bug may need {package}, which torch uses if it is installed: try --with {package}."
@@ -160,6 +162,12 @@ def _setups(evidence: Evidence, history: History) -> str:
     if not differences:
         return unknown
     return f" The reporter had {story.listed(differences)}; this ran on {evidence.question.devices.cpu}.{unknown}"
+
+
+def _other_platform(evidence: Evidence) -> list[str]:
+    """The reporter's system, if it is not Linux on x86."""
+    system = evidence.question.repro.header.seen_with.get("os", "")
+    return [system] if re.search(r"(?i)mac|os ?x|darwin|windows|aarch64|arm|ppc", system) else []
 
 
 def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:

@@ -792,3 +792,8 @@ def test_what_is_expected_is_not_code_in_a_report_without_fences(take):
 def test_ubsans_finding_is_a_sanitizers(take):
     text = fenced("torch.f(1)") + fenced("c10/core/Impl.h:14:38: runtime error: offset to null pointer")
     assert take(text, "issue.md").topic == "sanitizer"
+
+
+def test_code_that_is_retyped_after_a_session_is_not_its_output(take):
+    text = ">>> import torch\n>>> torch.f(1)\n\nOn Colab\nx=torch.tensor([2.,2.])\n"
+    assert take(text, "issue.md").header.symptom is None

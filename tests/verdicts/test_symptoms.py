@@ -965,3 +965,17 @@ def test_a_message_that_names_another_operator_is_a_rewording():
     old, new = (raises("RuntimeError", f"max_pool{n}d(): the input must not be empty") for n in (2, 1))
     row = following("exception", "RuntimeError: max_pool2d(): the input must not be empty", [old, old, new])
     assert "The message is another from 1.1.1: RuntimeError: max_pool1d()" in row.answer
+
+
+def test_a_hang_where_other_runs_crash_is_no_pass_and_no_flakiness():
+    def by_chance(run):
+        return HANG if run.repeat % 2 else CRASH
+
+    row, made = answer([CHECK, HANG, by_chance, CHECK], script=SCRIPT, header={"symptom": Symptom("crash")})
+    assert verdicts(row) == "pass fail fail pass"
+    assert sum(run.build.version == "1.1.0" for run in made) <= 4
+
+
+def test_an_output_that_shows_nowhere_may_need_the_reporters_machine():
+    row = following("output", "28", [prints("36")] * 2, seen_with={"os": "CentOS 7 (aarch64)"})
+    assert "does not rule the bug out on the reporter's kind of machine" in row.answer

@@ -102,10 +102,11 @@ class ByCrash(BySymptom):
 
     def _shows(self, position: int, run: Reading) -> bool:
         failure = run.failure
-        if failure is None or not self._likeness(run):
+        if failure is None:
             return False
-        # Damaged memory may bring a process down at any later line.
-        return not self._stops_early(failure)
+        # Damaged memory may bring a process down at any later line, or hang it.
+        hangs_instead = failure.kind == "hang" and bool(self._examples)
+        return bool(self._likeness(run) or hangs_instead) and not self._stops_early(failure)
 
     def _may_be_luck(self, position: int) -> str:
         if position not in self._unchecked:
