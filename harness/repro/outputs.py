@@ -1,13 +1,14 @@
 """The wrong output that a report shows, and the right one."""
 
 import ast
+import itertools
 import re
 
 from harness.repro import printed, statements
 from harness.repro.evidence import Evidence, Shown
 from harness.repro.interactive import worth_showing
 from harness.repro.report import Report
-from harness.repro.syntax import dotted
+from harness.repro.syntax import dotted, last_line
 from harness.values.repro import Symptom
 
 MAX_LINES = 200
@@ -42,6 +43,7 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
     ]
     if wrong:  # a comment between two comparisons may be about either
         silent += [node for node in tree.body if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)]
+        silent += _ends_of_cells(report, tree)
     lines = [each.text for each in wrong][:MAX_LINES]
     lines = [line for line in lines if not line.startswith(("array(", "np."))] if _has_whole(lines) else lines
     expected = _in_the_same_form([each.text for each in right][:MAX_LINES], lines)
@@ -72,6 +74,15 @@ def _comes_from(value: Shown, at: dict[int, ast.stmt], prints: bool) -> bool:
     asks_for_it = isinstance(statement, ast.Expr) and not isinstance(statement.value, ast.Call)
     is_clear = value.source != "comment" or is_plain or asks_for_it or bool(_UNMISTAKABLE.match(value.text))
     return is_clear and (_is_bare(statement) or (prints and not value.is_direct))
+
+
+def _ends_of_cells(report: Report, tree: ast.Module) -> list[ast.stmt]:
+    """An editor shows the value of the last statement before each `# %%`."""
+    return [
+        node
+        for node, after in itertools.pairwise(tree.body)
+        if any(line.startswith("# %%") for line in report.code[last_line(node) : after.lineno - 1])
+    ]
 
 
 def _is_bare(statement: ast.stmt) -> bool:

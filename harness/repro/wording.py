@@ -29,7 +29,7 @@ _CUES = re.compile(
     (?P<fault>{_NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
         (?:\ (?:fine|correctly|properly|as\ expected))?
       | \b(?:wrong\w*|incorrect\w*|unexpected\w*|buggy|broken|breaks|fail\w*|crash\w*|segfault\w*|hangs|reproduc\w+)\b
-      | [❌✗✘])
+      | \b(?:expect\w*|should)\ [^.,;]{{0,40}}?\b(?:be\ (?:the\ same|equal|identical)|match|agree)(?=\W*$) | [❌✗✘])
     | (?P<contrast>\b(?:works|worked|succeeds|is\ working)\b | [✅✔✓]
       | \bpasses\b(?!\ `|\ (?:an?|its?|them|the)\ (?!tests?\b|checks?\b))
       | \b(?:fine|okay|ok|correctly|properly|rightly)\b

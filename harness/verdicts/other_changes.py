@@ -43,7 +43,7 @@ def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attri
     """The answer itself tells where the bug shows, what follows its last release, and of other errors from its line."""
     last = history.releases[-1].position if history.releases and history.releases[-1].bad else -1
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
-    has_bug = {cell.position for cell in history.releases if cell.bad}
+    has_bug = _with_the_bug(history)
     others = [
         ((before, after), found)
         for (before, after), found in others
@@ -55,7 +55,7 @@ def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attri
 
 def _phrases(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> list[str]:
     """Where the bug itself is one side of a change, only the other side is news. A failure that ends is told once."""
-    has_bug = {cell.position for cell in history.releases if cell.bad}
+    has_bug = _with_the_bug(history)
     phrases: list[str] = []
     began: Judged | None = None  # the first release of the failure that the last phrase tells of
     for (before, after), found in others:
@@ -93,5 +93,10 @@ def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attri
     symptom = evidence.question.symptom
     if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
         # Nothing says what is right, so any later output may be.
-        return any(not before.bad and not after.bad for (before, after), _ in others)
+        without = (edge for edge, _ in others if edge[1].position not in _with_the_bug(history))
+        return any(not before.bad and not after.bad for before, after in without)
     return False
+
+
+def _with_the_bug(history: History) -> set[int]:
+    return {cell.position for cell in history.releases if cell.bad}

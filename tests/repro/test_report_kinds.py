@@ -797,3 +797,10 @@ def test_ubsans_finding_is_a_sanitizers(take):
 def test_code_that_is_retyped_after_a_session_is_not_its_output(take):
     text = ">>> import torch\n>>> torch.f(1)\n\nOn Colab\nx=torch.tensor([2.,2.])\n"
     assert take(text, "issue.md").header.symptom is None
+
+
+def test_results_that_should_be_the_same_are_the_wrong_ones_and_each_is_printed(take):
+    text = fenced("torch.f(1)\n# %%\ntorch.g(1)") + "They differ, though we expect them to be the same:"
+    repro = take(text + fenced("tensor([1.])\ntensor([2.])"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor([1.])\ntensor([2.])")
+    assert "displayhook(torch.f(1))\n# %%\ndisplayhook(torch.g(1))" in repro.script

@@ -979,3 +979,8 @@ def test_a_hang_where_other_runs_crash_is_no_pass_and_no_flakiness():
 def test_an_output_that_shows_nowhere_may_need_the_reporters_machine():
     row = following("output", "28", [prints("36")] * 2, seen_with={"os": "CentOS 7 (aarch64)"})
     assert "does not rule the bug out on the reporter's kind of machine" in row.answer
+
+
+def test_a_change_of_output_is_not_the_bugs_where_the_reported_lines_stay():
+    row = following("output", "3\n4", [prints("3\n4\nold")] * 2 + [prints("3\n4\nnew")] * 2)
+    assert "Other changes, not of this symptom" in row.answer
