@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from harness.errors import UsageError
-from harness.repro.interactive import echo, echo_last
+from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts
 from harness.repro.pasted import is_pasted_value, sift
 from harness.repro.report import Report
@@ -35,7 +35,7 @@ _COMPARISONS = ("equal", "allclose", "isclose", "isnan", "isinf", "isfinite", "a
 _FENCE = re.compile(r"(?m)^[ \t>]*(```|~~~\w*$)|```\s*$")
 _ISSUE_HEADING = re.compile(r"(?im)^#+ .*\b(bug|reproduce)\s*$")
 _COLLECT_ENV = re.compile(r"(print\()?[\w.]*\bcollect_env\.(main|get_pretty_env_info)\(\)\)?\s*")
-_PICTURE = re.compile(r"!\[[^\]\n]{0,200}\]\(|<img ")  # most likely of what the code gave
+_RESULT = re.compile(r"(?i)\b(result\w*|returns?|returned|wrong|incorrect)\b|!\[[^\]]{0,200}\]\(|<img ")
 _CODING = re.compile(r"\A((?:.*\n)?)[ \t]*#.*coding[:=][ \t]*(?!utf-?8)[-\w.]+.*", re.IGNORECASE)
 
 
@@ -74,8 +74,8 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
     if symptom is None and not report.is_bare and _shows_nothing(report):
         remarked = {index + 1 for index, line in enumerate(report.code) if re.search(r"[^\W\d]{2}", comment_of(line))}
         report.code = echo(report.code, lambda tree: [node for node in tree.body if _is_for_show(node, remarked)])
-        if _shows_nothing(report) and _PICTURE.search(text) and not tells_of_failure(report):
-            report.code = echo_last(report.code)
+        if _shows_nothing(report) and _is_about_a_result(report):
+            report.code = echo_result(report.code)
     script = _script(report, not_code)
     if script.count("displayhook(") > text.count("displayhook("):
         changes.append("Bare expressions print their values, through displayhook(), as they did for the reporter.")
@@ -107,6 +107,12 @@ def _shows_nothing(report: Report) -> bool:
     """Whether the bug can only lie in values that it does not print. A simulated GPU may have none to give."""
     traits = traits_of("\n".join(report.code))
     return not (traits.prints or traits.checks or traits.mentions_cuda)
+
+
+def _is_about_a_result(report: Report) -> bool:
+    """It speaks of one, or has a picture, which is most likely of what the code gave."""
+    prose = (line for index, line in enumerate(report.lines) if index not in report.verbatim)
+    return any(map(_RESULT.search, prose)) and not tells_of_failure(report)
 
 
 def _is_for_show(statement: ast.stmt, remarked: set[int]) -> bool:

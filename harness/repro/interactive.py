@@ -58,6 +58,15 @@ def echo_last(lines: list[str]) -> list[str]:
     return echo(lines, last)
 
 
+def echo_result(lines: list[str]) -> list[str]:
+    """As `echo_last`, but a last statement that keeps its value under a name shows it too."""
+    source = "\n".join(lines)
+    match tree.body[-1:] if (tree := try_parse(source)) else None:
+        case [ast.Assign(targets=[ast.Name(id=name)]) as last]:
+            return rewrite(source, [last], lambda _, text: f"{text}; displayhook({name})").split("\n")
+    return echo_last(lines)
+
+
 def worth_showing(statement: ast.Expr) -> bool:
     value = statement.value
     name = dotted(value.func if isinstance(value, ast.Call) else value)

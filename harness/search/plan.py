@@ -210,7 +210,7 @@ def _incidental(evidence: Evidence, history: History) -> list[Judged]:
 
 def _among_stops(history: History) -> list[int]:
     """The patch releases between two releases that both stop the script for some other reason than the bug."""
-    stopped = {cell.position for cell in history.cells if cell.shown.failure}
+    stopped = {cell.position for cell in history.cells if cell.shown.failure or cell.shown.outcome.limit}
     stopped -= {cell.position for cell in history.releases}
     run = sorted({cell.position for cell in history.cells})
     spans = (range(low + 1, high) for low, high in itertools.pairwise(run) if {low, high} <= stopped)

@@ -804,3 +804,8 @@ def test_results_that_should_be_the_same_are_the_wrong_ones_and_each_is_printed(
     repro = take(text + fenced("tensor([1.])\ntensor([2.])"), "issue.md")
     assert repro.header.symptom == Symptom("output", "tensor([1.])\ntensor([2.])")
     assert "displayhook(torch.f(1))\n# %%\ndisplayhook(torch.g(1))" in repro.script
+
+
+def test_the_last_value_is_printed_where_the_words_are_about_a_result(take):
+    script = take(fenced("parts = torch.f(4)  # two") + "The resulting list is too short.", "issue.md").script
+    assert "parts = torch.f(4); displayhook(parts)  # two" in script

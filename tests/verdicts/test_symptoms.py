@@ -984,3 +984,8 @@ def test_an_output_that_shows_nowhere_may_need_the_reporters_machine():
 def test_a_change_of_output_is_not_the_bugs_where_the_reported_lines_stay():
     row = following("output", "3\n4", [prints("3\n4\nold")] * 2 + [prints("3\n4\nnew")] * 2)
     assert "Other changes, not of this symptom" in row.answer
+
+
+def test_patch_releases_are_spared_among_releases_that_run_out_of_memory():
+    row, _ = answer([Outcome(-9, limit="memory")] * 16 + [PASS], every=False, script=SCRIPT)
+    assert not [cell.version for cell in row.cells if cell.version in ("1.2.1", "1.3.1", "1.4.1")]
