@@ -22,7 +22,7 @@ from harness.environments.thin import selection
 from harness.environments.thin.finishing import install_overlay_stand_ins
 from harness.environments.wheel import requirements_in
 from harness.errors import SetupError, UsageError
-from harness.knowledge.packages import COMPANIONS, COMPILED
+from harness.knowledge.packages import COMPANIONS, COMPILED, TORCHS_OWN
 from harness.values.builds import Environment
 
 STALE = timedelta(days=730)
@@ -103,11 +103,10 @@ class _Resolution:
         # Another version of numpy, say, that has no wheel for this Python would take many minutes to fail to build.
         self._rebuilt = sorted(self._replaced & {*base.packages, *COMPILED})
         self._installer = installer
-        # `===` asks for that release whatever it says of torch, as torchvision's each name one.
-        self._insists = any(
-            each.operator == "===" and req.name in COMPANIONS for req in wanted for each in req.specifier
-        )
-        self._torch = f"torch @ {_placeholder(base, scratch).as_uri()}"
+        # `===` asks for that release whatever it says of torch, as torchvision's each name one, or torch says of it.
+        insisted = {req.name for req in wanted for each in req.specifier if each.operator == "==="}
+        self._insists = bool(insisted & COMPANIONS)
+        self._torch = f"torch @ {_placeholder(base, scratch, insisted & TORCHS_OWN).as_uri()}"
 
     def pins(self) -> list[Pin]:
         """It gives up first the release's date, and then the versions that the base environment has."""
@@ -152,7 +151,7 @@ class _Resolution:
         return False
 
 
-def _placeholder(base: Environment, folder: Path) -> Path:
+def _placeholder(base: Environment, folder: Path, unbound: set[str]) -> Path:
     build = base.build
     is_variant = build.source in ("pytorch", "nightly") and build.variant
     version = f"{build.version}+{build.variant}" if is_variant else build.version
@@ -161,6 +160,7 @@ def _placeholder(base: Environment, folder: Path) -> Path:
         for metadata in base.site.glob("torch-*.dist-info/METADATA")
         for requirement in requirements_in(metadata.read_bytes(), f"torch {build.id}")
         if canonicalize_name(requirement.name) in base.packages and not selection.gpu_module(requirement.name)
+        if canonicalize_name(requirement.name) not in unbound
     ]
     lines = ["Metadata-Version: 2.1", "Name: torch", f"Version: {version}"]
     lines += [f"Requires-Dist: {requirement}" for requirement in requirements]

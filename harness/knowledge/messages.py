@@ -42,6 +42,10 @@ INTERNAL_ASSERT = Message(
     r"INTERNAL ASSERT|ASSERT FAILED at",  # the second up to 1.1
     'false INTERNAL ASSERT FAILED at "../aten/src/ATen/native/Pool.h":118, please report a bug to PyTorch.',
 )
+CPP_MISHAP = Message(  # what a wild size or index ends in, where no check has caught it
+    r"^\W*(std::(bad_alloc|bad_array_new_length|length_error)|vector::_M_\w+|cannot create std::vector larger)",
+    "std::bad_alloc",
+)
 NO_CUDA = Message(
     r"no NVIDIA driver|not compiled with CUDA|No CUDA GPUs|no CUDA-capable device|CUDA driver version is insufficient"
     r"|Cannot (initialize|get|use) .*CUDA|libcuda\.so|torch\.cuda\.is_available\(\) is False",

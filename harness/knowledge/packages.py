@@ -35,13 +35,17 @@ _OPTIONAL = {
     "ninja",
 }
 
-# Packages that torch takes another path through if they are installed, by a word of the scripts that would take it.
-_USED_IF_INSTALLED = {"einsum": "opt_einsum", "pytree": "optree", "datapipes": "dill"}
+# Packages that torch takes another path through if they are installed, by a pattern of scripts that would take it.
+_USED_IF_INSTALLED = {
+    r"""einsum\(\s*["'][^"',]*,[^"',]*,""": "opt_einsum",  # for three operands or more
+    r"pytree": "optree",
+    r"datapipes": "dill",
+}
 
 
 def would_use(script: str, info: EnvironmentInfo) -> list[str]:
     """The packages that torch would run this script through, and that this environment lacks."""
-    used = (module for word, module in _USED_IF_INSTALLED.items() if word in script)
+    used = (module for pattern, module in _USED_IF_INSTALLED.items() if re.search(pattern, script))
     return [module for module in used if package_of(module) not in info.packages]
 
 

@@ -34,6 +34,9 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
     if lacks:  # a session that goes on to a value has the missing error there
         valued = max((each.owner or 0 for each in evidence.shown if each.kind == "value" and each.is_direct), default=0)
         approved |= {node for node in raising if last_line(node) <= valued}
+    if _is_missed_elsewhere(evidence, raising, others):
+        approved |= raising
+    approved |= {node for node in raising if _is_only_numpys(node) and tried[statements.operation(node)]}
     if not any(map(statements.operation, tree.body if raising - approved else others)):
         return False
     per_line = Counter(node.lineno for node in tree.body)
@@ -44,10 +47,25 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
         report.code[index] = ""
     report.asides.update(indices)
     report.left_out.update(indices)
+    report.in_prose.difference_update(indices)
     if indices:
         where = line_ranges(index + 1 for index in indices)
         changes.append(f"Left out the code at {where}, which only shows a correct error and would end the script.")
     return bool(indices)
+
+
+def _is_missed_elsewhere(evidence: Evidence, raising: set[ast.stmt], others: list[ast.stmt]) -> bool:
+    """Whether an error is wished for from another call of the script than those that raise: "`f` should raise"."""
+    subjects = " ".join(wording.subject_of_a_wish(each.text) for each in evidence.said if each.section != "contrast")
+    named = set(re.findall(r"\w+", subjects))
+    return named.isdisjoint(map(statements.operation, raising)) and not named.isdisjoint(
+        map(statements.operation, others)
+    )
+
+
+def _is_only_numpys(statement: ast.stmt) -> bool:
+    names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)} - {"print", "displayhook"}
+    return bool(names) and names <= {"np", "numpy"}
 
 
 def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:
@@ -67,7 +85,8 @@ def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, chan
         return False
     node = raising.pop()
     first, below = node.lineno - 1, last_line(node)
-    twins = [each for each in quiet if each.lineno > below and statements.operation(each) == statements.operation(node)]
+    later = (each for each in quiet if each.lineno > below and ast.dump(each) != ast.dump(node))
+    twins = [each for each in later if statements.operation(each) == statements.operation(node)]
     if not (statements.operation(node) and twins) or node.col_offset or report.code[below].strip()[:1] not in ("", "#"):
         return False
     report.code[first] = f"try: {report.code[first]}"
@@ -88,7 +107,8 @@ def _raising(report: Report, at: dict[int, ast.stmt], evidence: Evidence) -> tup
     raising = {
         at[each.owner]
         for each in evidence.shown
-        if each.kind == "exception" and each.is_direct and each.owner in at and each.stance != "expected"
+        if each.kind == "exception" and each.owner in at and each.stance != "expected"
+        if each.is_direct or _is_only_numpys(at[each.owner])
     }
     raising |= {at[index] for index in report.ends_in_error if index in at}
     approved = set()

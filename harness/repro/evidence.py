@@ -32,6 +32,7 @@ _CALLED_RIGHT = re.compile(  # after a value
     r"(?i)`?,? *\(?(((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b|[✅✔✓])"
 )
 _BOUND = re.compile(r"(?i)( [<>]=?|[≤≥]|\b(at least|at most|(more|less|greater|larger|smaller) than|above|below)) *`?$")
+_WITH_A_VALUE = re.compile(r"(?i)(?:with|when|if) `?(\w+) ?= ?(\[[^\]]*\]|\([^)]*\)|-?\d[\d.]*|True|False|None)")
 _GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
 
 
@@ -85,6 +86,8 @@ class _Reader:
         self._words = printed.words_of_strings(tree)
         self._labels = printed.labels_printed(tree)
         self._remarks = statements.lines_of_remarks(tree)
+        self._assigned = statements.values_assigned(tree)
+        self._varied: set[str] = set()  # the script's variables to which the prose has given other values
         self._releases = releases
         self._section: Stance = "neutral"
         self._stance: Stance = "neutral"
@@ -293,6 +296,8 @@ class _Reader:
                 self.found.said.pop()
             wrapped = ""
             is_variation = bool(self.found.shown) and wording.varies_the_script(whole)  # after the script's own result
+            is_variation |= self._gives_another_value(whole)
+            is_variation |= self._after_aside and re.fullmatch(r"`[^`]+`", whole) is not None  # what the aside gave
             stance = "contrast" if is_variation else self._stance_of(whole)
             section = "contrast" if is_variation else self._section
             only_links = self._after_aside and stance == "neutral" and len(whole.split()) <= 5
@@ -303,6 +308,16 @@ class _Reader:
             self._quotations(sentence, "prose", self._stance if only_links else section)
             self._paragraph = whole if len(whole) < 200 and (whole[-1:].isalpha() or whole.endswith(",")) else ""
         self._run += 1
+
+    def _gives_another_value(self, sentence: str) -> bool:
+        """As "With size = 4, it raises" does, where the script has `size = 3`, and then "when size is" too."""
+        found = _WITH_A_VALUE.match(sentence)
+        if found is None:
+            return not self._varied.isdisjoint(re.findall(r"(?i)\b(?:when|if) (?:the )?`?(\w+)", sentence))
+        is_other = found[1] in self._assigned and found[2].replace(" ", "") not in self._assigned[found[1]]
+        if is_other:
+            self._varied.add(found[1])
+        return is_other
 
     def _quotations(self, phrase: str, source: Source, default: Stance) -> None:
         """Notes the errors and values that a sentence or a comment spells out."""

@@ -14,7 +14,7 @@ from harness.repro import names
 from harness.repro.diffs import added_lines, adds_a_test
 from harness.repro.interactive import echo_last
 from harness.repro.mending import code_in_prose, step_code, with_python_prompts, without_stray_spaces
-from harness.repro.pasted import OUTPUT_BEGINS, VALUE, is_pasted_value, is_prose, looks_like_code, sift
+from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_pasted_value, is_prose, looks_like_code, sift
 from harness.repro.printed import SCRIPT_MARKER
 from harness.repro.reach import Function
 from harness.repro.report import Report
@@ -201,7 +201,8 @@ def _blocks(lines: list[str]) -> list[_Block]:
 
 def _is_labelled_output(earlier: list[_Block], lead_in: str, text: str) -> bool:
     """Under "Output", a call that parses may still be the code that gives it."""
-    return bool(earlier and _OUTPUT_LABEL.fullmatch(lead_in)) and not ("(" in text and try_parse(text))
+    may_be_code = "(" in text and not BARE_TENSOR.search(text) and try_parse(text)
+    return bool(earlier and _OUTPUT_LABEL.fullmatch(lead_in)) and not may_be_code
 
 
 def _is_printed_by(earlier: list[_Block], text: str) -> bool:

@@ -14,7 +14,7 @@ from harness.values.repro import Symptom
 MAX_LINES = 200
 
 _RANDOM = re.compile(
-    r"\b(rand\w*|empty(_like|_strided)?|normal_?|uniform_?|bernoulli_?|multinomial|r?sample|[dD]ropout\w*"
+    r"\b(rand\w*|empty(_like|_strided)?|normal_?|uniform_?|bernoulli_?|multinomial|gumbel_softmax|r?sample|[dD]ropout\w*"
     r"|Linear|Conv\w+|LSTM\w*|GRU\w*|RNN\w*|Embedding\w*|Transformer\w*|MultiheadAttention|time|perf_counter)$"
 )
 _UNMISTAKABLE = re.compile(r"\(*(tensor|torch\.Size)\(|[-\[]|torch\.|(True|False|nan|-?inf)$")

@@ -26,8 +26,10 @@ VALUE = re.compile(
     | ([-+]?(\d[\d.e+-]*|inf|nan) | True | False | None | torch\.(b?float|u?int|complex)\d+ | torch\.bool)$""",
     re.VERBOSE,
 )
+BARE_TENSOR = re.compile(r"(?<![\w.])tensor\(")  # as torch prints one, where code has `torch.tensor(`
 _CODE_RESUMES = re.compile(r"(import|from) [\w.]+( import | as |,|;|\s*$)|```py|\S*\s?\$ cat ")
 _CODE_RESUMES_AFTER_GAP = re.compile(r"(def|class) \w+.*:|[\w, ]+ = .*\b(torch|nn|F)\.")
+_CALLS_TORCH = re.compile(r"torch\.[\w.]+\(.*\)$")
 _SHELL = re.compile(
     r"\S*\s?\$ |(\w+=\S* +)*(sudo|pip3?|conda|python[\d.]*|pytest|torchrun|wget|curl|git|export|cd|gdb|uv) +[\w./-]"
 )
@@ -116,8 +118,9 @@ def _fits_a_body(kind: Kind, text: str, previous: str) -> bool:
 
 
 def _code_resumes(lines: list[str], index: int) -> bool:
-    text = lines[index].strip()
-    return bool(_CODE_RESUMES.match(text) or (not lines[index - 1].strip() and _CODE_RESUMES_AFTER_GAP.match(text)))
+    text, before = lines[index].strip(), lines[index - 1].strip()
+    is_introduced = before.endswith(":") and is_prose(before) and _CALLS_TORCH.match(text) and not VALUE.match(text)
+    return bool(_CODE_RESUMES.match(text) or is_introduced or (not before and _CODE_RESUMES_AFTER_GAP.match(text)))
 
 
 def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]:
@@ -140,7 +143,7 @@ def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]
         if isinstance(statement, ast.Expr) and is_pasted_value(statement.value) and not is_docstring:
             return "value", end
         return ("text" if _only_mentions(statement, text, known) else "code"), end
-    has_a_repr = re.search(r"(?<![\w.])tensor\(", text) and "torch." not in text.partition("tensor(")[0]
+    has_a_repr = BARE_TENSOR.search(text) and "torch." not in text.partition("tensor(")[0]
     if is_value or has_a_repr or re.match(r"[(\[]+\s*[-+.\d]", text):
         return "value", end
     if _LABEL.match(text) or re.search(r"grad_fn=<|\.\.\.,|^\w+\(\s*\(\w+\): ", " ".join(lines[index:end]).strip()):

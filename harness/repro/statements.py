@@ -70,3 +70,12 @@ def lines_of_remarks(tree: ast.Module) -> set[int]:
         if node.lineno > last_line(before)
         for index in range(node.lineno - 1, last_line(node))
     }
+
+
+def values_assigned(tree: ast.Module) -> dict[str, set[str]]:
+    """For each name that the top level assigns to, the code of its values, without spaces."""
+    values: dict[str, set[str]] = {}
+    for node in tree.body:
+        if isinstance(node, ast.Assign):
+            values.setdefault(dotted(node.targets[0]), set()).add(ast.unparse(node.value).replace(" ", ""))
+    return values

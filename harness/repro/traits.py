@@ -24,6 +24,7 @@ _PRINTERS = {"print", "pprint", "display", "displayhook"}
 _CLOCK = re.compile(r"(perf_counter|monotonic|process_time|time)(_ns)?|timeit|Timer|default_timer|elapsed_time")
 _LOGGERS = {"logging", "loguru", "traceback"}
 _RUN_OTHER_CODE = {"importlib", "os", "pickle", "runpy", "subprocess"}
+_WITHOUT_TORCH = sys.stdlib_module_names - _RUN_OTHER_CODE
 _HASHING = {"set", "frozenset", "hash"}
 _RANDOM = re.compile(r"\b(rand|nn\.[A-Z])|(normal|uniform|bernoulli|multinomial|sample|dropout)_?$")
 _COMPILER = re.compile(
@@ -125,6 +126,7 @@ def traits_of(script: str) -> Traits:
         statement_starts=starts,
         made_at={starts.get(line, line): makers for line, makers in _made_at(nodes).items()},
         last_step=_last_step(tree.body, tree.body),
+        only_numpy=modules - _WITHOUT_TORCH == {"numpy"},
     )
 
 
@@ -206,4 +208,4 @@ def _idle(tree: ast.Module, modules: set[str]) -> str:
         return f"defines {unused[-1]}() and never calls it"
     if names := compiled_in_vain(tree):
         return f"compiles {names[1]} and never calls the result"
-    return "never imports torch" if modules and modules <= sys.stdlib_module_names - _RUN_OTHER_CODE else ""
+    return "never imports torch" if modules and modules <= _WITHOUT_TORCH else ""

@@ -168,6 +168,12 @@ def wants_error(sentence: str, under_expected: bool) -> bool:
     return bool(_WANTS_ERROR.search(sentence) or (under_expected and _IS_AN_ERROR.match(sentence)))
 
 
+def subject_of_a_wish(sentence: str) -> str:
+    """The words in its clause before "should raise" and the like."""
+    found = _WANTS_ERROR.search(sentence[:LONGEST])
+    return _CLAUSE_END.split(sentence[: found.start()])[-1] if found else ""
+
+
 def lacks_error(sentence: str) -> bool:
     found = _LACKS_ERROR.search(sentence[:LONGEST])
     return found is not None and not re.search(

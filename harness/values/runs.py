@@ -93,6 +93,7 @@ class Traits(Struct, frozen=True):
     statement_starts: dict[int, int] = {}  # for each later line of a statement, its first
     made_at: dict[int, tuple[int, ...]] = {}  # for a line that calls an object, the lines that made the object
     last_step: tuple[int, ...] = ()  # where its last real work begins, as `Failure.place` gives a place
+    only_numpy: bool = False  # it imports numpy, and nothing else that could run torch
 
 
 class Workload(Struct, frozen=True, dict=True):

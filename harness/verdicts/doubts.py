@@ -107,6 +107,18 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     return [f"{doubt}: {'; '.join(told)}."] if told else []
 
 
+def stopped_at_a_limit(evidence: Evidence, history: History) -> str:
+    """Where that is so of the reported release or the newest, what the others do may be beside the point."""
+    ran = [cell for cell in history.cells if cell.shown.ran]
+    stopped = [cell for cell in ran if cell.shown.undecided and cell.shown.outcome.limit]
+    telling = {*history.axis.around(evidence.question.reported_release), *(cell.position for cell in ran[-1:])}
+    if not history.releases or telling.isdisjoint(cell.position for cell in stopped):
+        return ""
+    first, last = name(stopped[0].column), name(stopped[-1].column)
+    which = f"{len(stopped)} releases from {first} to {last}" if stopped[1:] else first
+    return f"On {which}, {(stopped[-1].reason or '').rstrip('.')}: that may be the bug."
+
+
 def between_releases(evidence: Evidence, history: History) -> str:
     """For a script that nothing changes."""
     reported = evidence.question.reported_release

@@ -4,12 +4,13 @@ An experiment is two environments that differ in one thing. Put in the places of
 shows the same edge again names its owner.
 """
 
+import itertools
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from harness.knowledge.packages import COMPANIONS, package_of
+from harness.knowledge.packages import COMPANIONS, TORCHS_OWN, package_of
 from harness.values.axis import Axis, Column
 from harness.values.observation import SCRIPT, Raised
 from harness.values.runs import EnvironmentSpec, Run, Workload, python_number
@@ -161,9 +162,14 @@ def _with(
     workload: Workload, environment: EnvironmentSpec, python: str | None, versions: Mapping[str, str]
 ) -> EnvironmentSpec:
     kept = (pin for pin in environment.pins if pin.partition("==")[0] not in versions)
-    pins = tuple(sorted([*kept, *(f"{name}=={version}" for name, version in versions.items())]))
+    pins = tuple(sorted([*kept, *itertools.starmap(_pin, versions.items())]))
     usual = any(package.python == python for package in workload.packages(environment.build)[:1])
     return replace(environment, python=None if usual else python or environment.python, pins=pins)
+
+
+def _pin(name: str, version: str) -> str:
+    """Two releases of torch may ask for versions of sympy that exclude each other, and `===` overrules them."""
+    return f"{name}==={version}" if name in TORCHS_OWN else f"{name}=={version}"
 
 
 def _pending(evidence: Evidence, history: History, edge: Edge, pair: tuple[EnvironmentSpec, ...]) -> list[Run]:

@@ -88,9 +88,13 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
     found = _what_was_found(evidence, history, edges)
     if evidence.traits.idle and answers.status(history) == "never":
         return f"No answer: the script {evidence.traits.idle}, so it can't rule a bug out. {found}"
+    if evidence.traits.only_numpy and answers.status(history) == "always":
+        return f"No answer: the script uses only numpy, so its failure is not torch's. {found}"
     crashes = any(failure.is_crash for cell in history.releases for failure in cell.failures)
     if evidence.question.repro.topic == "sanitizer" and not history.hunting and not crashes:
         return f"No answer: the report's fault was found by a sanitizer, and a wheel may not show it. {found}"
+    if not history.too_slow_to_search and (stopped := doubts.stopped_at_a_limit(evidence, history)):
+        return f"{stopped} Of the other releases: {found}"
     if history.too_slow_to_search and len(history.cells) < len(history.axis.columns):
         return f"{found} The script is too slow for the limit, so not all was searched: shorten it, or raise --timeout."
     return found

@@ -106,7 +106,9 @@ def _runs_where_reported(evidence: Evidence, history: History) -> str:
             f"It runs to its end on {_as_reported(evidence, history, passing)}."
             " No symptom is stated, so what follows may be another bug."
         )
-    return f"It runs to its end on {passing[-1]}, where the bug was reported." if len(passing) == len(tried) else ""
+    platform = "".join(f" The reporter had {system}, which it may need." for system in _other_platform(evidence))
+    told = f"It runs to its end on {passing[-1]}, where the bug was reported.{platform}"
+    return told if len(passing) == len(tried) else ""
 
 
 def is_unmatched_output(evidence: Evidence, history: History) -> bool:
@@ -121,12 +123,24 @@ def is_unmatched_output(evidence: Evidence, history: History) -> bool:
 def not_ruled_out(evidence: Evidence, history: History) -> str:
     if not is_unmatched_output(evidence, history):
         return ""
+    if _varies_between_runs(history):
+        return (
+            " That does not rule the bug out: its output differs from run to run, so none would repeat the pasted one."
+            " Make the script assert what is wrong."
+        )
     if _other_platform(evidence):
         return f"{_printed_instead(history)} That does not rule the bug out on the reporter's kind of machine."
     return (
         f"{_printed_instead(history)} That does not rule the bug out, since a pasted output may be shortened or from"
         " another script: make the script assert what is wrong."
     )
+
+
+def _varies_between_runs(history: History) -> bool:
+    """On each release that ran it more than once."""
+    outputs = ([run.outcome.stdout for run in cell.runs if run.clean] for cell in history.cells)
+    varies = [len(set(each)) > 1 for each in outputs if each[1:]]
+    return bool(varies) and all(varies)
 
 
 def _printed_instead(history: History) -> str:

@@ -172,6 +172,12 @@ CASES = [
         verdicts={"1.4.0": "flaky", "1.5.0": "flaky"},
     ),
     case("unimported.py", "torch.mps.manual_seed", "2.0.1,2.1.0", verdicts={"2.0.1": "unsupported", "2.1.0": "pass"}),
+    case(
+        "sympy_moves.py",
+        "import sympy\nassert sympy.floor(2.5) == 2 and torch.__version__ < '2.7'",
+        "2.6.0,2.7.0",
+        owner="torch",
+    ),
     case("thirteen.py", "print(float(torch.tensor(13)))", "2.10.0,2.11.0", edges=[]),
     case(
         "export.py",

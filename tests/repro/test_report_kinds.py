@@ -809,3 +809,32 @@ def test_results_that_should_be_the_same_are_the_wrong_ones_and_each_is_printed(
 def test_the_last_value_is_printed_where_the_words_are_about_a_result(take):
     script = take(fenced("parts = torch.f(4)  # two") + "The resulting list is too short.", "issue.md").script
     assert "parts = torch.f(4); displayhook(parts)  # two" in script
+
+
+def test_a_modules_repr_under_output_is_no_code(take):
+    text = fenced("y = torch.nn.Frob(1)") + "#### Output" + fenced("y = Frob(\n  lower=tensor([0.5])\n)")
+    assert "lower" not in take(text, "issue.md").script
+
+
+@pytest.mark.parametrize(("subject", "kind"), [("frob", "no error"), ("glue", "exception")])
+def test_an_error_is_a_contrast_where_another_call_should_raise_one(take, subject, kind):
+    code = "x = torch.ones(())\na = torch.frob(x)\nb = torch.glue(x)\n# RuntimeError: a scalar can't be joined"
+    assert take(f"`torch.{subject}` should raise an error." + fenced(code), "issue.md").header.symptom.kind == kind
+
+
+def test_numpys_own_error_is_never_the_symptom(take):
+    text = (
+        "It raises an error in numpy:\n`np.frob(np.arange(9), 2)`\n`ValueError: index 4 is past the end`\n\n"
+        "but wraps around in torch:\n`torch.frob(torch.arange(9), 2)`\n`tensor([0, 1, 0])`\n"
+    )
+    repro = take(text, "issue.md")
+    assert repro.header.symptom is None
+    assert "displayhook(torch.frob(" in repro.script
+    assert "np.frob" not in repro.script
+
+
+@pytest.mark.parametrize(("size", "is_the_scripts"), [("[1, 2]", True), ("[1, 2, 3]", False)])
+def test_an_error_for_another_value_than_the_scripts_is_not_its_symptom(take, size, is_the_scripts):
+    text = fenced("size = [1,2]\ntorch.f(size)") + f"With size = {size}, the error is: ValueError: it is too long"
+    text += "\n\nAlso, when the size is short, we get: RuntimeError: it is too short"
+    assert (take(text, "issue.md").header.symptom is not None) == is_the_scripts

@@ -989,3 +989,29 @@ def test_a_change_of_output_is_not_the_bugs_where_the_reported_lines_stay():
 def test_patch_releases_are_spared_among_releases_that_run_out_of_memory():
     row, _ = answer([Outcome(-9, limit="memory")] * 16 + [PASS], every=False, script=SCRIPT)
     assert not [cell.version for cell in row.cells if cell.version in ("1.2.1", "1.3.1", "1.4.1")]
+
+
+def test_releases_that_are_stopped_at_a_limit_come_first_in_the_answer():
+    row, _ = answer([PASS, PASS, *[Outcome(-9, limit="memory")] * 3])
+    assert row.answer.startswith("On 3 releases from 1.1.1 to 1.2.1, the run was stopped at its memory limit: that may")
+    assert "limit" not in answer([Outcome(-9, limit="memory"), PASS, PASS])[0].answer
+
+
+def test_a_pasted_output_says_little_where_every_run_prints_another():
+    row = following("output", "77", [lambda run: prints(str(run.repeat))] * 2)
+    assert "its output differs from run to run" in row.answer
+
+
+def test_torch_is_not_blamed_by_a_script_that_uses_only_numpy():
+    row = following("exception", "RuntimeError: boom", [FAIL, FAIL], script="import numpy\nnumpy.f(1)")
+    assert row.answer.startswith("No answer: the script uses only numpy")
+
+
+def test_a_wild_allocation_is_no_proper_error_in_place_of_a_crash():
+    row = following("crash", "", [CHECK, raises("RuntimeError", "std::bad_alloc"), CRASH, CHECK])
+    assert verdicts(row) == "pass inconclusive fail pass"
+
+
+def test_a_script_that_runs_on_the_reported_release_may_need_the_reporters_machine():
+    row, _ = answer([FAIL, PASS, PASS], header={"bad": "1.1.1", "seen_with": {"os": "macOS 14 (arm64)"}})
+    assert "The reporter had macOS 14 (arm64), which it may need." in row.answer

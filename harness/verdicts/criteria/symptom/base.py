@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from harness.knowledge import messages
 from harness.values.axis import Axis
 from harness.values.observation import Raised
 from harness.values.repro import Symptom
@@ -126,7 +127,10 @@ class BySymptom:
 
     def _is_new_check(self, position: int, run: Reading, failure: Failure) -> bool:
         """A proper error where the symptom would have been. Before the symptom, a missing feature looks the same."""
-        proper = failure.raised is not None and not failure.is_crash and not absence.by_own_check(failure.raised)
+        raised = failure.raised
+        if raised is None or failure.is_crash or absence.by_own_check(raised):
+            return False
+        proper = not messages.CPP_MISHAP.found_in(raised.message)
         return proper and not self._stops_early(failure) and (not run.absent or self._after_symptom(position))
 
 
