@@ -11,6 +11,7 @@ LONGEST = 1000  # characters of a line that are read as words
 
 _NOT = r"(?:\bnot|n't|\bnever|\bno longer|\bcannot)"
 _AN_ERROR = r"(?:\w*errors?|\w*exceptions?)\b"
+_WRONGLY_ACCEPTS = r"(?:wrongly|incorrectly|unexpectedly|erroneously)\ (?:pass|work|succeed|accept|allow)"
 _REMEDY = re.compile(
     r"(?i)work(s|ed|ing)?[- ]?around|(suggested|proposed|possible|potential|temporary|quick|my) (fix|solution|patch)"
     r"|(suggested|proposed) change|\b(get|got|getting) (a)?round|circumvent|sidestep|mitigat|stopgap|(goes|went) away"
@@ -28,11 +29,12 @@ _CUES = re.compile(
     rf"""(?ix)
     (?P<fault>{_NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
         (?:\ (?:fine|correctly|properly|as\ expected))?
+      | \b{_WRONGLY_ACCEPTS}\w*
       | \b(?:wrong\w*|incorrect\w*|unexpected\w*|buggy|broken|breaks|fail\w*|crash\w*|segfault\w*|hangs|reproduc\w+)\b
       | \b(?:expect\w*|should)\ [^.,;]{{0,40}}?\b(?:be\ (?:the\ same|equal|identical)|match|agree)(?=\W*$) | [❌✗✘])
     | (?P<contrast>\b(?:works|worked|succeeds|is\ working)\b | [✅✔✓]
       | \bpasses\b(?!\ `|\ (?:an?|its?|them|the)\ (?!tests?\b|checks?\b))
-      | \b(?:fine|okay|ok|correctly|properly|rightly)\b
+      | \b(?:correctly|properly|rightly)\ (?:fail|break)\w* | \b(?:fine|okay|ok|correctly|properly|rightly)\b
       | \bas\ (?:it\ should|they\ should|expected|intended|documented)\b
       | \b(?:what|as)\ (?:I|we|one)(?:'d|\ would)?\ expect\w*
       | \b(?:is|are|looks?|will\ be)\ (?:correct|right|good)\b | ^\W*(?:correct|good)\W*$
@@ -108,7 +110,7 @@ _LACKS_ERROR = re.compile(
     | \b(missing|lacks?(\ of)?|no)\ (an?\ )?(\w+\ )?(check|validation)s?\b
     | \b(asserts|checks|validates|rejects)\b.*[,;]\ .*\b(does\ not|doesn't)\W*$
     | \b(invalid|illegal)\b.{{0,200}}\bbut\b.{{0,100}}\b(succeeds?|passes|runs)\b
-    | \bunexpectedly\ (succeed|pass|accept)
+    | \b{_WRONGLY_ACCEPTS}
     | \b(accepts?|allows?)\ (an?\ )?(invalid|illegal|out-of-\w+) | \b(is|are)\ (silently\ )?accepted\b"""
 )
 _OR_ELSE = re.compile(

@@ -16,7 +16,8 @@ def by_script(raised: Raised) -> bool:
 
     Frozen and generated code, such as a dataclass's methods, belongs to its caller.
     """
-    frames = [f for f in raised.frames if f.function not in _RELAYS and not f.file.startswith("<")]
+    written = (frame for frame in raised.frames if frame.file == SCRIPT or not frame.file.startswith("<"))
+    frames = [frame for frame in written if frame.function not in _RELAYS]
     return not frames or not frames[-1].is_torchs
 
 

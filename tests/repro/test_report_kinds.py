@@ -838,3 +838,10 @@ def test_an_error_for_another_value_than_the_scripts_is_not_its_symptom(take, si
     text = fenced("size = [1,2]\ntorch.f(size)") + f"With size = {size}, the error is: ValueError: it is too long"
     text += "\n\nAlso, when the size is short, we get: RuntimeError: it is too short"
     assert (take(text, "issue.md").header.symptom is not None) == is_the_scripts
+
+
+def test_an_adverb_says_which_of_failing_and_passing_is_the_bug(take):
+    text = "On the CPU (correctly fails):" + fenced("torch.f(1)\n# RuntimeError: the size must be even")
+    repro = take(text + "On meta (incorrectly passes):" + fenced("torch.f(1, device='meta')"), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "f(1)" not in repro.script

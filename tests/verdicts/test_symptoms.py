@@ -1015,3 +1015,14 @@ def test_a_wild_allocation_is_no_proper_error_in_place_of_a_crash():
 def test_a_script_that_runs_on_the_reported_release_may_need_the_reporters_machine():
     row, _ = answer([FAIL, PASS, PASS], header={"bad": "1.1.1", "seen_with": {"os": "macOS 14 (arm64)"}})
     assert "The reporter had macOS 14 (arm64), which it may need." in row.answer
+
+
+def test_a_size_may_be_retyped_as_a_tuple_of_one():
+    outputs = [prints("torch.Size([10])"), prints("torch.Size([10, 1])")]
+    assert verdicts(following("output", "(10, )", outputs)) == "fail pass"
+
+
+def test_a_name_that_a_modules_forward_misses_is_not_there_yet():
+    called = Frame("torch/nn/modules/module.py", 9, "__call__"), Frame("<script>", 2, "forward")
+    in_forward = replace(MISSING, raised=replace(MISSING.raised, frames=(*MISSING.raised.frames, *called)))
+    assert verdicts(answer([in_forward, PASS, PASS])[0]) == "unsupported pass pass"

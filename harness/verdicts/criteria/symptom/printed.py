@@ -38,6 +38,7 @@ class ByOutput(BySymptom):
             (pasted, matching.same_value),
             (pasted, matching.near_value),
             (pasted, matching.same_as_retyped),
+            (lines_of(re.sub(r", *\)", ")", self._symptom.text)), matching.same_as_retyped),  # (3,) for a size
             (without_repeats, matching.same_value),
         ]
         if self._is_about_digits:
