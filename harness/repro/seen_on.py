@@ -40,6 +40,7 @@ _SET_UP = {
     "gpu": r"^\W{0,8}(?:GPU models and configuration: *(?:GPU 0: *)?|GPU(?: 0)?: *)(\w.{0,80})",
 }
 _PYTHONS_FOLDER = re.compile(r"/python(3\.\d{1,2})/(?:site|dist)-packages/torch/")  # in a traceback
+_A_MAC = re.compile(r"(?i) on darwin$|@\S*(macbook|-mbp)")  # in Python's banner, or a shell's prompt
 _A_PYTHON = re.compile(r"(?i)\bpython[ -]?(3\.\d{1,2})\b")
 _NOT_GIVEN = re.compile(r"(?i)(no cuda|none|n/?a|no|could not collect)\b")
 
@@ -161,6 +162,8 @@ def _set_up(lines: list[str]) -> dict[str, str]:
         if given:
             field_first = min(given, key=lambda each: "version" not in each[0].lower())
             found[key] = field_first[1].strip()
+    if "os" not in found and any(map(_A_MAC.search, lines)):
+        found["os"] = "macOS"
     if "python" not in found and (folder := next(filter(None, map(_PYTHONS_FOLDER.search, lines)), None)):
         found["python"] = folder[1]
     named = {python for line in lines for python in _A_PYTHON.findall(line)}

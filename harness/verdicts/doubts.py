@@ -77,14 +77,19 @@ def only_a_class(evidence: Evidence) -> str:
     return " Only the error's class was reported, so this may be another bug, or the check that fixed the reported one."
 
 
-def gone_before_the_report(evidence: Evidence, history: History) -> str:
-    """For a symptom that shows on other releases than the reported one."""
+def apart_from_the_report(evidence: Evidence, history: History) -> str:
+    """For a symptom that shows on other releases than the reported one. Those can't bound the reported bug."""
     reported = history.axis.around(evidence.question.reported_release)
-    last_bad = max((cell.position for cell in history.releases if cell.bad), default=None)
-    passing = (cell.position for cell in history.releases if last_bad is not None and cell.position > last_bad)
-    if not reported or min(passing, default=len(history.axis.releases)) > min(reported):
+    failing = [cell.position for cell in history.releases if cell.bad]
+    if not (reported and failing):
         return ""
-    return " It goes before the reported release, so it is another bug, or the reported one needs more than was run."
+    if any(failing[-1] < cell.position <= min(reported) for cell in history.releases):
+        return (
+            " It goes before the reported release, so it is another bug, or the reported one needs more than was run."
+        )
+    if failing[0] > max(reported):
+        return " It first shows here after the reported release, so the reported bug began earlier."
+    return ""
 
 
 def maybe_lucky(history: History) -> str:

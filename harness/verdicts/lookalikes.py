@@ -9,7 +9,7 @@ from harness.verdicts.story import name, where
 
 def stretches(history: History) -> list[list[Judged]]:
     """Each unbroken run of such cells that comes right before the bug, or right after it."""
-    places = {failure.place for cell in history.releases for failure in cell.failures if failure.raised}
+    places = {failure.place for cell in history.releases for failure in cell.failures if failure.place}
 
     def is_alike(cell: Judged) -> bool:
         failure = cell.shown.failure

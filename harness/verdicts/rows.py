@@ -112,7 +112,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
         return found
     doubt = doubts.only_a_class(evidence)
     if evidence.question.symptom and not doubt:
-        doubt = doubts.gone_before_the_report(evidence, history)
+        doubt = doubts.apart_from_the_report(evidence, history)
     return f"{first} Elsewhere: {found}{doubt}"
 
 

@@ -845,3 +845,8 @@ def test_an_adverb_says_which_of_failing_and_passing_is_the_bug(take):
     repro = take(text + "On meta (incorrectly passes):" + fenced("torch.f(1, device='meta')"), "issue.md")
     assert repro.header.symptom == Symptom("no error")
     assert "f(1)" not in repro.script
+
+
+def test_a_mac_is_known_by_pythons_banner(take):
+    text = fenced("[Clang 14.0.6 ] :: Anaconda, Inc. on darwin\n>>> import torch\n>>> torch.f(1)")
+    assert take(text, "issue.md").header.seen_with == {"os": "macOS"}

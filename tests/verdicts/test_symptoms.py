@@ -1026,3 +1026,13 @@ def test_a_name_that_a_modules_forward_misses_is_not_there_yet():
     called = Frame("torch/nn/modules/module.py", 9, "__call__"), Frame("<script>", 2, "forward")
     in_forward = replace(MISSING, raised=replace(MISSING.raised, frames=(*MISSING.raised.frames, *called)))
     assert verdicts(answer([in_forward, PASS, PASS])[0]) == "unsupported pass pass"
+
+
+def test_a_start_after_the_report_is_not_given_as_the_bugs():
+    row = following("exception", "RuntimeError: boom", [PASS, PASS, FAIL, FAIL], bad="1.0.0")
+    assert row.answer.endswith("so the reported bug began earlier.")
+
+
+def test_a_wild_allocation_at_the_line_of_a_crash_may_be_the_same_bug():
+    row = following("crash", "", [raises("RuntimeError", "std::bad_alloc"), CRASH, CRASH])
+    assert "the same line raises another error (RuntimeError: std::bad_alloc), which may be this bug" in row.answer
