@@ -57,10 +57,11 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
 def _is_missed_elsewhere(evidence: Evidence, raising: set[ast.stmt], others: list[ast.stmt]) -> bool:
     """Whether an error is wished for from another call of the script than those that raise: "`f` should raise"."""
     subjects = " ".join(wording.subject_of_a_wish(each.text) for each in evidence.said if each.section != "contrast")
-    named = set(re.findall(r"\w+", subjects))
-    return named.isdisjoint(map(statements.operation, raising)) and not named.isdisjoint(
-        map(statements.operation, others)
-    )
+    named = set(re.findall(r"[`.](\w+)", subjects))  # as code: in "an empty tensor", neither word is a call
+    if any(INTERNAL_ASSERT.found_in(each.text) for each in evidence.shown):
+        return False
+    names_another = any(statements.operation(node) in named for node in others)
+    return names_another and not any(statements.operation(node) in named for node in raising)
 
 
 def _is_only_numpys(statement: ast.stmt) -> bool:

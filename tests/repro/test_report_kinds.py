@@ -816,10 +816,12 @@ def test_a_modules_repr_under_output_is_no_code(take):
     assert "lower" not in take(text, "issue.md").script
 
 
-@pytest.mark.parametrize(("subject", "kind"), [("frob", "no error"), ("glue", "exception")])
+@pytest.mark.parametrize(
+    ("subject", "kind"), [("`torch.frob`", "no error"), ("`glue`", "exception"), ("Joining ones", "exception")]
+)
 def test_an_error_is_a_contrast_where_another_call_should_raise_one(take, subject, kind):
     code = "x = torch.ones(())\na = torch.frob(x)\nb = torch.glue(x)\n# RuntimeError: a scalar can't be joined"
-    assert take(f"`torch.{subject}` should raise an error." + fenced(code), "issue.md").header.symptom.kind == kind
+    assert take(f"{subject} should raise an error." + fenced(code), "issue.md").header.symptom.kind == kind
 
 
 def test_numpys_own_error_is_never_the_symptom(take):
