@@ -15,13 +15,13 @@ SCRIPT_MARKER = "<--- HERE"  # under the source that TorchScript quotes in an er
 
 _PREFIX = re.compile(rf"^(?:\[rank\d+\]: ?|E {{3,}}|(?:>+|[-=]+>) ?|Out ?\[\d+\]: ?|E{LOG_STAMP})+")
 _EXCEPTION = re.compile(
-    rf"{ERROR_NAME}(?::(?: |$)|$)|{ODD_ERROR_NAME}: |(?:[a-z_]+\.){{1,6}}[A-Z]\w+(?<!Warning): |StopIteration\b"
+    rf"{ERROR_NAME}(?::(?: |$)|$)|{ODD_ERROR_NAME}:(?: |$)|(?:[a-z_]+\.){{1,6}}[A-Z]\w+(?<!Warning): |StopIteration\b"
 )
 _LAST_OF_TRACEBACK = re.compile(r"(?:\w+\.)*[A-Z][a-z]+[A-Z]?\w*(?:: |:?$)")
 _WARNING = re.compile(r"(?:^|:\d+: |\] )(\w+Warning: \S.*|Warning: \S.*)")
 _CRASH_LINE = re.compile(
     r"Aborted\b|Abort trap|terminate called|Fatal Python error|(free|malloc)\(\): |.{0,60}\d +(abort|Aborted)\b"
-    r"|libc\+\+abi\S*: terminating"
+    r"|libc\+\+abi\S*: terminating|\S+:\d+: .*: Assertion [`'].*' failed"
 )
 _SIGNALS = {
     "Segmentation fault": r"(?i)seg|access violation",
@@ -47,7 +47,7 @@ def without_prefix(line: str) -> str:
 
 def as_in_a_traceback(line: str) -> str:
     """For an error that was printed as `got ValueError('no such size')`, or by VS Code, whose message comes next."""
-    if found := re.match(rf"Exception has occurred: ({ERROR_NAME})\b", line):
+    if found := re.match(rf"Exception has occurred: ({ERROR_NAME}|{ODD_ERROR_NAME})\b", line):
         return f"{found[1]}:"
     found = re.match(rf"""(?:[\w:]+ ){{0,3}}({ERROR_NAME})\((['"])(.+?)(?:\\n|\2,?\)|$)""", line)
     return f"{found[1]}: {found[3]}" if found and not line.startswith(("raise ", "return ")) else line

@@ -141,7 +141,7 @@ def _prints_the_same(evidence: Evidence, history: History) -> str:
     if evidence.question.repro.topic == "sanitizer":
         return ""
     passing = [cell for cell in history.releases if cell.verdict == "pass"]
-    if not passing[1:] or not printed(evidence, passing[-1]).text or _is_all_noise(evidence, history):
+    if not passing[1:] or not printed(evidence, passing[-1]).lines or _is_all_noise(evidence, history):
         return ""
     changed = (pair for pair in itertools.pairwise(passing) if pair[0].output != pair[1].output)
     if not all(only_warnings_differ(evidence, history, pair) for pair in changed):

@@ -738,9 +738,15 @@ def test_the_crash_of_a_program_in_cpp_is_not_the_scripts(take, label):
     assert symptom == Symptom("exception", "RuntimeError: the shape is invalid")
 
 
-def test_an_error_as_vs_code_shows_it_is_read(take):
-    text = fenced("torch.f(1)") + fenced("Exception has occurred: TypeError\nf() takes no size at all")
-    assert take(text, "issue.md").header.symptom == Symptom("exception", "TypeError: f() takes no size at all")
+@pytest.mark.parametrize("error", ["TypeError", "BackendCompilerFailed"])
+def test_an_error_as_vs_code_shows_it_is_read(take, error):
+    text = fenced("torch.f(1)") + fenced(f"Exception has occurred: {error}\nf() takes no size at all")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", f"{error}: f() takes no size at all")
+
+
+def test_a_failed_assertion_in_c_is_a_crash(take):
+    text = fenced("torch.f(1)") + fenced("bits/vector.h:104: T& at(size_t): Assertion 'n < size()' failed.")
+    assert take(text, "issue.md").header.symptom.kind == "crash"
 
 
 @pytest.mark.parametrize(("words", "bad"), [("the nightly version", "2.1.0"), ("numpy version", None)])

@@ -1036,3 +1036,8 @@ def test_a_start_after_the_report_is_not_given_as_the_bugs():
 def test_a_wild_allocation_at_the_line_of_a_crash_may_be_the_same_bug():
     row = following("crash", "", [raises("RuntimeError", "std::bad_alloc"), CRASH, CRASH])
     assert "the same line raises another error (RuntimeError: std::bad_alloc), which may be this bug" in row.answer
+
+
+def test_a_script_that_only_warns_has_no_output_that_could_be_wrong():
+    row, _ = answer([prints(""), prints("", "UserWarning: checks are off")])
+    assert row.answer.startswith("Only its warnings changed")
