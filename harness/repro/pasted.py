@@ -15,7 +15,7 @@ Kind = Literal["code", "value", "text", "unknown", "unclosed"]
 
 OUTPUT_BEGINS = re.compile(
     r"""(>+\ ?)?(Traceback\ \(most | File\ ".*",\ line\ \d | -{20,} | \w+\s+Traceback\ \(
-    | [\w.]*(Error|Exception|Warning|Interrupt)(:\s|:$|$) | \S+:\d+:\ \w*Warning: | Out\[\d+\]:
+    | [\w.]*(Error|Exception|Warning|Interrupt)(:\s|:$|$) | \S+:\d+:\ \w*Warning: | /\S+:\d+:\s | Out\[\d+\]:
     | Segmentation\ fault | Aborted | Floating\ point\ exception | Fatal\ Python\ error | terminate\ called
     | graph\((%|\):$) | Collecting\ environment\ information | PyTorch\ version:
     | (?i:(expected\ |actual\ )?(outputs?|results?)):$ | \S*\s?\S*[$%]\ (\w+=\S*\ )*(python|pytest|torchrun))""",
