@@ -745,7 +745,9 @@ def test_an_error_as_vs_code_shows_it_is_read(take, error):
 
 
 def test_a_failed_assertion_in_c_is_a_crash(take):
-    text = fenced("torch.f(1)") + fenced("/usr/bits/vector.h:104: at(n) [with T = long; A = a<T>]: Assertion 'n < size()' failed.")
+    text = fenced("torch.f(1)") + fenced(
+        "/usr/bits/vector.h:104: at(n) [with T = long; A = a<T>]: Assertion 'n < size()' failed."
+    )
     assert take(text, "issue.md").header.symptom.kind == "crash"
 
 
