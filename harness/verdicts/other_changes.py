@@ -43,14 +43,14 @@ def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attri
     """The answer itself tells where the bug shows, what follows its last release, and of other errors from its line."""
     last = history.releases[-1].position if history.releases and history.releases[-1].bad else -1
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
-    has_bug = _with_the_bug(history)
-    others = [
-        ((before, after), found)
-        for (before, after), found in others
-        if before.bad or not (after.bad and after.position in has_bug)
-    ]
+    others = [(edge, found) for edge, found in others if not _is_only_the_bug(history, edge)]
     in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
     return [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
+
+
+def _is_only_the_bug(history: History, edge: Edge) -> bool:
+    failing = {cell.position for cell in edge if cell.bad}
+    return bool(failing) and failing <= _with_the_bug(history)
 
 
 def _phrases(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> list[str]:

@@ -933,6 +933,7 @@ def test_a_retyped_number_may_lack_its_point():
 def test_a_crash_that_only_stops_showing_before_the_report_is_fixed_by_the_check_after_it():
     row = following("crash", "", [CRASH, PASS, PASS, PASS, CHECK, CHECK], bad="1.1.1")
     assert verdicts(row) == "fail inconclusive inconclusive inconclusive pass pass"
+    assert "it crashes" not in row.answer
     assert verdicts(following("crash", "", [CRASH, PASS, PASS, CHECK], bad="1.0.0")) == "fail pass pass pass"
 
 
