@@ -81,14 +81,14 @@ def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, chan
         return False
     at = _top_level_by_line(tree)
     raising, _ = _raising(report, at, evidence)
-    quiet = [node for node in at.values() if node not in raising and node.lineno - 1 not in report.asides]
     if len(raising) != 1:
         return False
     node = raising.pop()
     first, below = node.lineno - 1, last_line(node)
-    later = (each for each in quiet if each.lineno > below and ast.dump(each) != ast.dump(node))
-    twins = [each for each in later if statements.operation(each) == statements.operation(node)]
-    if not (statements.operation(node) and twins) or node.col_offset or report.code[below].strip()[:1] not in ("", "#"):
+    later = (each for each in at.values() if each.lineno > below and each.lineno - 1 not in report.asides)
+    tried = statements.operation(node)
+    has_twin = any(statements.operation(each) == tried and ast.dump(each) != ast.dump(node) for each in later)
+    if not (tried and has_twin) or node.col_offset or report.code[below].strip()[:1] not in ("", "#"):
         return False
     report.code[first] = f"try: {report.code[first]}"
     report.code[below] = "except Exception as error: print(type(error).__name__)"

@@ -258,8 +258,10 @@ def _changes_of_rounding(evidence: Evidence, history: History) -> str:
         for pair in itertools.pairwise(history.releases)
         if (found := digits.first_difference(*(printed(evidence, cell).lines for cell in pair)))
     ]
-    earlier = [f"at {len(told) - _MOST_QUOTED} earlier releases"] if told[_MOST_QUOTED + 1 :] else told[:-_MOST_QUOTED]
-    return listed(earlier + told[-_MOST_QUOTED:]) if told else ""
+    earlier, latest = told[:-_MOST_QUOTED], told[-_MOST_QUOTED:]
+    if len(earlier) > 1:
+        earlier = [f"at {len(earlier)} earlier releases"]
+    return listed(earlier + latest) if told else ""
 
 
 def _is_all_noise(evidence: Evidence, history: History) -> bool:

@@ -80,7 +80,7 @@ def only_a_class(evidence: Evidence) -> str:
 def apart_from_the_report(evidence: Evidence, history: History) -> str:
     """For a symptom that shows on other releases than the reported one. Those can't bound the reported bug."""
     reported = history.axis.around(evidence.question.reported_release)
-    failing = [cell.position for cell in history.releases if cell.bad]
+    failing = sorted(history.bad_positions)
     if not (reported and failing):
         return ""
     if any(failing[-1] < cell.position <= min(reported) for cell in history.releases):

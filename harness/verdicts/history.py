@@ -45,6 +45,10 @@ class History(Struct, frozen=True, kw_only=True):
         return any(cell.bad for cell in self.releases)
 
     @property
+    def bad_positions(self) -> set[int]:
+        return {cell.position for cell in self.releases if cell.bad}
+
+    @property
     def runs_where_reported(self) -> bool:
         return _runs_at(self.reported, self.releases)
 

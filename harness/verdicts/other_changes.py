@@ -50,12 +50,12 @@ def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attri
 
 def _is_only_the_bug(history: History, edge: Edge) -> bool:
     failing = {cell.position for cell in edge if cell.bad}
-    return bool(failing) and failing <= _with_the_bug(history)
+    return bool(failing) and failing <= history.bad_positions
 
 
 def _phrases(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> list[str]:
     """Where the bug itself is one side of a change, only the other side is news. A failure that ends is told once."""
-    has_bug = _with_the_bug(history)
+    has_bug = history.bad_positions
     phrases: list[str] = []
     began: Judged | None = None  # the first release of the failure that the last phrase tells of
     for (before, after), found in others:
@@ -93,10 +93,6 @@ def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attri
     symptom = evidence.question.symptom
     if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
         # Nothing says what is right, so any later output may be.
-        without = (edge for edge, _ in others if edge[1].position not in _with_the_bug(history))
+        without = (edge for edge, _ in others if edge[1].position not in history.bad_positions)
         return any(not before.bad and not after.bad for before, after in without)
     return False
-
-
-def _with_the_bug(history: History) -> set[int]:
-    return {cell.position for cell in history.releases if cell.bad}

@@ -18,10 +18,11 @@ def may_differ(evidence: Evidence, history: History, edge: Edge) -> bool:
 
 def pending(evidence: Evidence, history: History, edge: Edge) -> list[Run]:
     """First another seed for a script that sets its own. Then, if the seed matters, a record of what is drawn."""
-    reseeded = [run for cell in edge for run in evidence.missing(_reseeded(cell), cell.mode)]
-    if evidence.traits.seeds and reseeded:
-        return reseeded
-    if not (_depends_on_seed(evidence, history, edge) and _can_see_draws(evidence, edge)):
+    if evidence.traits.seeds:
+        reseeded = [run for cell in edge for run in evidence.missing(_reseeded(cell), cell.mode)]
+        if reseeded:
+            return reseeded
+    if not (_can_see_draws(evidence, edge) and _depends_on_seed(evidence, history, edge)):
         return []
     return [
         run

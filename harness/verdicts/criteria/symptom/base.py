@@ -98,13 +98,19 @@ class BySymptom:
             return Result("pass", f"it gets past the reported failure, and then: {failure.signature}")
         if run.removed and self._after_symptom(position):
             return Result("unsupported", f"it has removed what the script uses: {failure.signature}")
-        if not run.lack and not run.removed and self._is_cure(position, run, failure):
+        if self._is_cured(position, run):
             return Result("pass", f"it raises {failure.signature}")
         if run.absent and not self._after_symptom(position):
             return Result("unsupported", failure.signature)
         if self._stops_early(failure):
             return Result("inconclusive", f"it stops earlier, at line {failure.line}: {failure.signature}", other=True)
         return Result("inconclusive", f"it fails in another way than the reported one: {failure.signature}", other=True)
+
+    def _is_cured(self, position: int, run: Reading) -> bool:
+        """A want of set-up is never the cure, and neither is a removal."""
+        if run.failure is None or run.lack or run.removed:
+            return False
+        return self._is_cure(position, run, run.failure)
 
     def _comes_after_it(self, failure: Failure) -> bool:
         """Whether the runs that print or warn as reported go on to this same failure, so that it is no cure."""

@@ -105,8 +105,8 @@ class ByCrash(BySymptom):
         if failure is None:
             return False
         # Damaged memory may bring a process down at any later line, or hang it.
-        hangs_instead = failure.kind == "hang" and bool(self._examples)
-        return bool(self._likeness(run) or hangs_instead) and not self._stops_early(failure)
+        is_a_stuck_crash = failure.kind == "hang" and bool(self._examples)
+        return bool(self._likeness(run) or is_a_stuck_crash) and not self._stops_early(failure)
 
     def _may_be_luck(self, position: int) -> str:
         if position not in self._unchecked:
@@ -119,12 +119,9 @@ class ByCrash(BySymptom):
         if not self._showing or self._symptom.kind != "crash" or len(self._reported) != 1:
             return range(0)
         last = self._showing[-1][0]
-        checks = (at for at, run in self._runs if at > last and self._is_check(at, run))
+        checks = (at for at, run in self._runs if at > last and self._is_cured(at, run))
         between = range(last + 1, min(checks, default=0))
         return between if self._reported[0] in between else range(0)
-
-    def _is_check(self, position: int, run: Reading) -> bool:
-        return bool(run.failure and not run.lack and not run.removed and self._is_cure(position, run, run.failure))
 
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
         if any(
