@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import digits, doubts, rewording, story
+from harness.verdicts import digits, doubts, luck, rewording, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, shift, unsteady_few
 from harness.verdicts.evidence import Evidence
@@ -64,7 +64,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         text += (
             f" It is flaky: {len(flaky[-1].failures)} of {len(flaky[-1].runs)} runs failed on {flaky[-1].column.id}."
         )
-        text += doubts.maybe_lucky(history)
+        text += doubts.maybe_lucky(history) + doubts.maybe_hidden(history)
     return text
 
 
@@ -195,10 +195,16 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
             steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
         return f"The reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
     steps = [f"already there in {name(oldest.column)}"] if oldest.bad else []
-    steps += [f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}" for edge in edges]
+    steps += [_step(history, edge) for edge in edges]
     question = evidence.question
     what = "rise in memory" if question.larger_than else "slowdown" if question.slower_than else "failure"
     return f"The {what}{', that two of its results differ,' * history.compares_results} was {listed(steps)}."
+
+
+def _step(history: History, edge: Edge) -> str:
+    if luck.may_be_only_hidden(*edge):
+        return f"no longer seen {where(*edge, 'from')}"
+    return f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}"
 
 
 def _oldest_to_date_by(evidence: Evidence, history: History) -> Judged:

@@ -88,7 +88,8 @@ def _cell(column: Column, runs: list[Reading], judge: Callable[[int, Reading], R
     if failed:
         reason = f"{len(failed)} of {len(runs)} runs failed" if clean else None
         return Judged(column, runs, failed[0][0], "flaky" if clean else "fail", reason, [f for _, f in failed])
-    shown, result = (clean or results)[0]
+    # An error that only some runs raise, as with random inputs, is not what the release does in the bug's place.
+    shown, result = next((each for each in passed if not each[1].reason), (clean or results)[0])
     return Judged(column, runs, shown, result.verdict, result.reason, other_failure=result.other)
 
 

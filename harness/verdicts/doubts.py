@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness.values.observation import SCRIPT
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import absence, confidence, lookalikes, matching, rewording, story
+from harness.verdicts import absence, confidence, lookalikes, luck, matching, rewording, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -99,6 +99,15 @@ def maybe_lucky(history: History) -> str:
     if not few:
         return ""
     return f" At that rate {listed(list(dict.fromkeys(few)))} may have passed by chance, so the history is not sure."
+
+
+def maybe_hidden(history: History) -> str:
+    """A crash that came and went, and then stops with no error in its place."""
+    ends = (after for before, after in history.edges if luck.may_be_only_hidden(before, after))
+    return "".join(
+        f" A fault in memory need not crash, and {name(cell.column)} raises no error for it: it may be only hidden."
+        for cell in ends
+    )
 
 
 def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) -> list[str]:

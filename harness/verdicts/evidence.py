@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from harness.values.axis import Axis
+from harness.values.builds import Build
 from harness.values.devices import DeviceMode
 from harness.values.question import Question
 from harness.values.runs import EnvironmentSpec, Process, Record, Run, Workload
@@ -75,6 +76,12 @@ class Evidence:
     ) -> list[Reading]:
         """Those in these kinds of process, or else all that count towards a verdict."""
         return self._of(environment.identity, mode, processes or _COUNTED[self.process], record)
+
+    def by_environment(self, build: Build, mode: DeviceMode) -> list[list[Reading]]:
+        """The runs that count, for each environment in which this build was run."""
+        identities = {identity for identity, *_ in self._readings}
+        own = (each for each in identities if each == build.identity or each.startswith(f"{build.identity} "))
+        return [self._of(identity, mode, _COUNTED[self.process]) for identity in own]
 
     def _of(
         self, identity: str, mode: DeviceMode, kinds: Iterable[Process], record: Record = "ending"

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from harness.values.builds import Package
 from harness.values.observation import SCRIPT, EnvironmentInfo, Frame, Outcome, Problem, Raised
+from harness.values.repro import Symptom
 from tests.support.histories import FAIL, PASS, answer, build, builds, edges, prints, raises, verdicts
 
 USES_NUMPY = "import numpy, torch\nassert f()"
@@ -300,3 +301,47 @@ def test_a_change_is_no_other_random_stream_where_both_sides_draw_the_same(draws
     row, _ = answer(truth, columns=columns, script=f"print({script})")
     assert "The output changed" in row.answer
     assert ("another random stream" in row.answer) == doubted
+
+
+SEGFAULT = Outcome(-11, seconds=0.1, stopped_at=(2,))
+
+
+def crashing(rate_of, **header):
+    """`rate_of` takes torch's and numpy's versions, and gives n where every nth run crashes, or 0."""
+
+    def truth(run):
+        nth = rate_of(run.build.version, set_up(run).packages["numpy"])
+        return SEGFAULT if nth and run.repeat % nth == 0 else PASS
+
+    return answer(truth, columns=COLUMNS, script=USES_NUMPY, info=set_up, every=False, header=header)[0]
+
+
+@pytest.mark.parametrize("header", [{}, {"symptom": Symptom("crash"), "bad": "1.12.0"}])
+def test_a_crash_that_comes_and_goes_with_another_package_is_not_fixed_and_is_not_that_packages(header):
+    row = crashing(lambda torch, numpy: 3 * (numpy == "1.21"), **header)
+    assert row.transitions == ()
+    assert verdicts(row) == "flaky flaky inconclusive inconclusive inconclusive"
+    assert "2.0.0 does crash with other versions of Python or of the packages beside it" in row.answer
+
+
+def test_a_crash_in_every_run_may_be_another_packages():
+    assert owners(crashing(lambda torch, numpy: int(numpy == "1.21"))) == [("2.0.0", "numpy")]
+
+
+@pytest.mark.parametrize(("nth", "is_doubted"), [(3, True), (1, False)])
+def test_a_crash_that_came_and_went_may_be_only_hidden_where_no_error_takes_its_place(nth, is_doubted):
+    row = crashing(lambda torch, numpy: nth * (torch < "2.1"))
+    assert owners(row) == [("2.1.0", "torch")]
+    assert ("2.1.0 raises no error for it: it may be only hidden" in row.answer) == is_doubted
+    assert ("no longer seen from 2.1.0" if is_doubted else "fixed in 2.1.0") in row.answer
+
+
+def test_an_error_that_only_some_runs_raise_is_not_told_as_the_fix_of_a_crash():
+    refused = raises("RuntimeError", "a length is negative", line=2)
+
+    def truth(run):
+        return [refused, SEGFAULT if run.build.version < "2.1" else PASS, PASS][run.repeat % 3]
+
+    row, _ = answer(truth, columns=COLUMNS, script="import torch\nf()", header={"symptom": Symptom("crash")})
+    assert "no longer seen from 2.1.0" in row.answer
+    assert "where it raises" not in row.answer

@@ -1,0 +1,59 @@
+"""A fault in memory need not crash. Whether it does may turn on where other packages happen to lie in memory."""
+
+import itertools
+
+from msgspec.structs import replace
+
+from harness.verdicts.cells import Judged
+from harness.verdicts.evidence import Evidence
+from harness.verdicts.readings import Reading
+
+
+def crashes_by_chance(cell: Judged) -> bool:
+    return cell.verdict == "flaky" and all(failure.kind == "signal" for failure in cell.failures)
+
+
+def runs_unchecked(cell: Judged) -> bool:
+    """It passes, and no error of torch's has taken the crash's place."""
+    return cell.verdict == "pass" and cell.shown.clean and not cell.reason
+
+
+def may_be_only_hidden(before: Judged, after: Judged) -> bool:
+    return crashes_by_chance(before) and runs_unchecked(after)
+
+
+def without_lucky_passes(evidence: Evidence, cells: list[Judged]) -> list[Judged]:
+    """If a control crashes on a release that passed, the passes of its whole stretch prove nothing."""
+    if evidence.question.varied or not any(map(crashes_by_chance, cells)):
+        return cells
+    reasons = {}
+    for unchecked, group in itertools.groupby((cell for cell in cells if cell.decided), runs_unchecked):
+        stretch = list(group)
+        witness = next((cell for cell in stretch if _crashes_in_a_control(evidence, cell)), None)
+        if unchecked and witness:
+            reason = (
+                f"a fault in memory need not crash, and {witness.column.id} does crash"
+                " with other versions of Python or of the packages beside it"
+            )
+            reasons |= {cell.column.id: reason for cell in stretch}
+    return [
+        replace(cell, verdict="inconclusive", reason=reasons[cell.column.id], other_failure=True)
+        if cell.column.id in reasons
+        else cell
+        for cell in cells
+    ]
+
+
+def _crashes_in_a_control(evidence: Evidence, cell: Judged) -> bool:
+    """Only now and then: a package that crashes every run may well be the cause."""
+    for runs in evidence.by_environment(cell.column.build, cell.mode):
+        crashes = [run for run in runs if run.failure and run.failure.kind == "signal"]
+        if crashes and any(run.clean for run in runs) and _versions(crashes[0]) != _versions(cell.shown):
+            return True
+    return False
+
+
+def _versions(run: Reading) -> tuple[str, dict[str, str]] | None:
+    """A graft is another environment too, but has the same."""
+    info = run.observation.info
+    return (info.python, info.packages) if info else None
