@@ -19,8 +19,7 @@ _APPROVED = re.compile(r"(?i)\b(correct(ly)?|properly|rightly|good|ok|fine|as (e
 
 def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:
     """Blanks them in the report's code, and says whether there were any."""
-    at = _top_level_by_line(tree)
-    raising, approved = _raising(report, at, evidence)
+    raising, approved = _raising(report, tree, evidence)
     if not raising:
         return False
     remarks = [each.text for each in evidence.said if each.section != "contrast"]
@@ -36,7 +35,7 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
         approved |= {node for node in raising if last_line(node) <= valued}
     if _is_missed_elsewhere(evidence, raising, others):
         approved |= raising
-    approved |= {node for node in raising if _is_only_numpys(node) and tried[statements.operation(node)]}
+    approved |= {node for node in raising & statements.of_numpy_alone(tree) if tried[statements.operation(node)]}
     if not any(map(statements.operation, tree.body if raising - approved else others)):
         return False
     per_line = Counter(node.lineno for node in tree.body)
@@ -64,11 +63,6 @@ def _is_missed_elsewhere(evidence: Evidence, raising: set[ast.stmt], others: lis
     return names_another and not any(statements.operation(node) in named for node in raising)
 
 
-def _is_only_numpys(statement: ast.stmt) -> bool:
-    names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)} - {"print", "displayhook"}
-    return bool(names) and names <= {"np", "numpy"}
-
-
 def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:
     """Where one call raises, a later one like it does not, and no words say which is wrong, both are watched.
 
@@ -80,14 +74,15 @@ def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, chan
     if not errors or not all(_MAY_BE_A_CHECK.match(text) and not INTERNAL_ASSERT.found_in(text) for text in errors):
         return False
     at = _top_level_by_line(tree)
-    raising, _ = _raising(report, at, evidence)
+    raising, _ = _raising(report, tree, evidence)
     if len(raising) != 1:
         return False
     node = raising.pop()
     first, below = node.lineno - 1, last_line(node)
     later = (each for each in at.values() if each.lineno > below and each.lineno - 1 not in report.asides)
     tried = statements.operation(node)
-    has_twin = any(statements.operation(each) == tried and ast.dump(each) != ast.dump(node) for each in later)
+    twins = (each for each in later if statements.operation(each) == tried and not statements.tries_numpy(each))
+    has_twin = any(ast.dump(each) != ast.dump(node) for each in twins)
     if not (tried and has_twin) or node.col_offset or report.code[below].strip()[:1] not in ("", "#"):
         return False
     report.code[first] = f"try: {report.code[first]}"
@@ -103,13 +98,14 @@ def _top_level_by_line(tree: ast.Module) -> dict[int, ast.stmt]:
     return {index: node for index, node in statements.by_line(tree).items() if node in top_level}
 
 
-def _raising(report: Report, at: dict[int, ast.stmt], evidence: Evidence) -> tuple[set[ast.stmt], set[ast.stmt]]:
+def _raising(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[set[ast.stmt], set[ast.stmt]]:
     """The statements that the report shows to raise, and those of them whose error it calls right."""
+    at, of_numpy = _top_level_by_line(tree), statements.of_numpy_alone(tree)
     raising = {
         at[each.owner]
         for each in evidence.shown
         if each.kind == "exception" and each.owner in at and each.stance != "expected"
-        if each.is_direct or _is_only_numpys(at[each.owner])
+        if each.is_direct or at[each.owner] in of_numpy
     }
     raising |= {at[index] for index in report.ends_in_error if index in at}
     approved = set()

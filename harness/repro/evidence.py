@@ -255,7 +255,7 @@ class _Reader:
             self._note("value", value.strip(), self._stance if stance == "neutral" else stance, "pasted")
         elif is_verbatim and printed.SCRIPT_MARKER in text:
             self._script_error()
-        elif is_verbatim and self._is_own(text):
+        elif (is_verbatim and self._is_own(text)) or (text in self._labels and self._is_among_values()):
             return
         elif (labelled := _LABELLED.match(text)) and self._is_labelled_value(labelled[1], labelled[2]):
             self._run += 1
@@ -282,6 +282,9 @@ class _Reader:
         label = text.partition(":")[0] if text.endswith(":") else text
         is_plain = text.endswith(":") or not re.search(r"\d", text)
         return is_plain and self._words.issuperset(re.findall(r"[^\W\d]+", label))
+
+    def _is_among_values(self) -> bool:
+        return any(each.kind == "value" and each.run == self._run for each in self.found.shown[-1:])
 
     def _is_labelled_value(self, label: str, rest: str) -> bool:
         says_which = self._stance_of(label) != "neutral" or _OUTPUT_LABEL.search(label)

@@ -31,7 +31,10 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
     prints = statements.prints(tree)
     values = [each for each in evidence.shown if each.kind == "value"]
     own = [each for each in values if _comes_from(each, at, prints)]
-    wrong = _one_account([each for each in own if each.stance in ("actual", "neutral")])
+    of_numpy = statements.of_numpy_alone(tree)
+    seen = [each for each in own if each.stance in ("actual", "neutral")]
+    torchs = [each for each in seen if not (each.is_direct and at.get(each.owner or 0) in of_numpy)]
+    wrong = _one_account(torchs or seen)
     typed = {re.sub(r"\W", "", report.lines[index]) for index in at}
     retyped = {index for index in report.asides - at.keys() if re.sub(r"\W", "", report.lines[index]) in typed}
     wanted = [each for each in values if each.stance == "expected"]
@@ -44,6 +47,10 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
     if wrong:  # a comment between two comparisons may be about either
         silent += [node for node in tree.body if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)]
         silent += _ends_of_cells(report, tree)
+    if not prints and any(not each.is_direct for each in wrong):  # it may be the value of any call like the last
+        tried = set(map(statements.operation, silent)) - {""}
+        silent += [node for node in tree.body if _is_bare(node) and statements.operation(node) in tried]
+    silent = [node for node in silent if node not in of_numpy] or silent
     lines = [each.text for each in wrong][:MAX_LINES]
     lines = [line for line in lines if not line.startswith(("array(", "np."))] if _has_whole(lines) else lines
     expected = _in_the_same_form([each.text for each in right][:MAX_LINES], lines)

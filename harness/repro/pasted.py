@@ -38,6 +38,7 @@ _LIKE_CODE = re.compile(
     r"(import|from|def|class|for|while|if|elif|else|try|except|finally|with|async|assert|return|raise|del|print)\b"
     r"|(match|case) .*:$|@[\w.]+\s*([(#]|$)|[A-Za-z_][\w.]*[(\[]|[A-Za-z_*][\w.,* ]*(: ?[\w.\[\], ]+)?[-+/@|&]?=(?!=)"
 )
+_SETTING_IN_WORDS = re.compile(r"[A-Z]\w* [a-z][\w ,]*=[\w.]+ [a-z][\w ,.!?]*")  # "Sort with stable=True is slow"
 _SHOWS_A_VALUE = re.compile(r"#\s*([-=]+>|>>>|(?i:returns?|gives|outputs?|prints?)\b|tensor\(|torch\.Size|True|False)")
 _LEXEME = re.compile(r"""#.*|"{3}|'{3}|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[][(){}]|\\$""")
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -128,7 +129,7 @@ def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]
     text = re.sub(r"^(>+|[-=]+>) ?", "", lines[index].strip())
     is_quoted = text != lines[index].strip()
     is_value = bool(VALUE.match(re.sub(r"^\w+ = (?=tensor\()", "", text) if is_quoted else text))
-    like_code = bool(_LIKE_CODE.match(text)) and not is_value
+    like_code = bool(_LIKE_CODE.match(text)) and not is_value and not _SETTING_IN_WORDS.fullmatch(text)
     if _SHELL.match(text) or (is_prose(text) and not is_value and not re.match(r"assert \w+[.(\[]", text)):
         return "text", index + 1
     if text.endswith("\\") and not like_code:  # Markdown's line break

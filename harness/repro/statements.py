@@ -1,6 +1,7 @@
 """A script's simple statements, by the lines that they are on."""
 
 import ast
+import builtins
 import itertools
 
 from harness.repro.syntax import dotted, first_line, last_line
@@ -42,6 +43,31 @@ def operation(statement: ast.stmt) -> str:
         if isinstance(node, ast.BinOp | ast.Subscript):
             return type(getattr(node, "op", node)).__name__
     return ""
+
+
+def tries_numpy(statement: ast.stmt) -> bool:
+    """Whether its outermost call is NumPy's, whatever that is given."""
+    tried = (name for name in calls(statement) if name not in ("", *_SHOWING))
+    return next(tried, "").startswith(("np.", "numpy."))
+
+
+def of_numpy_alone(tree: ast.Module) -> set[ast.stmt]:
+    """The top-level statements that use only NumPy, and arrays that nothing else has had its hands on."""
+    found = set()
+    arrays: set[str] = set()
+    in_bodies = {name for node in tree.body if hasattr(node, "body") for name in _names(node, ast.Load)}
+    for node in tree.body:
+        used, assigned = _names(node, ast.Load) - {*_SHOWING, *vars(builtins)}, _names(node, ast.Store)
+        if used and used <= arrays | {"np", "numpy"} and not hasattr(node, "body"):
+            found.add(node)
+            arrays |= assigned - in_bodies
+        else:
+            arrays -= used | assigned
+    return found
+
+
+def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}
 
 
 def handlers(tree: ast.Module) -> list[ast.ExceptHandler]:

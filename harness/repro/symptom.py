@@ -98,6 +98,8 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     # Output that is pasted beside another complaint is only there for the record.
     if any(any(wording.claims(wording.OTHER_TROUBLE, text)) for text in facts) and not any(map(_says_wrong, facts)):
         output = output if output and output.expected else None
+    if output and not output.text and any(each.kind == "exception" for each in seen):
+        output = None  # what came in place of the expected output is that error
     is_only_news = not facts or all(len(text.split()) <= 4 for text in facts)
     return output or _mentioned_exception(seen, said) or (warning if is_only_news else None) or _wished_away(said)
 

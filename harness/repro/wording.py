@@ -45,7 +45,8 @@ _CUES = re.compile(
     | (?P<expected>\b(?:expect(?:ed|ing|s|ation)?|should|ought|supposed|desired|want(?:ed)?|instead\ of|rather\ than)\b
         (?:\ (?:\w+\ )?(?:fail|get))?
       | \b(?:correct|right)\ (?:output|result|answer|value|behaviou?r)s?\b | \b(?:and|,)\ not\b)
-    | (?P<actual>\b(?:actual(?:ly)?|observed|current(?:ly)?|now|got|instead)\b)
+    | (?P<actual>\b(?:actual(?:ly)?|observed|current(?:ly)?|now|got|instead)\b
+      | \b(?:just|only|merely|still)\ (?:returns|gives|prints|outputs|yields|produces)\b)
     | (?P<turn>\b(?:but|however|whereas|while|yet)\b)
     """
 )

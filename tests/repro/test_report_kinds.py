@@ -860,3 +860,62 @@ def test_an_adverb_says_which_of_failing_and_passing_is_the_bug(take):
 def test_a_mac_is_known_by_pythons_banner(take):
     text = fenced("[Clang 14.0.6 ] :: Anaconda, Inc. on darwin\n>>> import torch\n>>> torch.f(1)")
     assert take(text, "issue.md").header.seen_with == {"os": "macOS"}
+
+
+def test_a_value_in_the_prose_may_be_that_of_any_call_like_the_last(take):
+    text = (
+        fenced("torch.f(1, dtype=int)\nnp.f(1, dtype=int)") + "torch gives: tensor([1, 3])\nNumPy gives: array([1, 4])"
+    )
+    repro = take(text, "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor([1, 3])")
+    assert "displayhook(torch.f(" in repro.script
+    assert "displayhook(np.f(" not in repro.script
+
+
+@pytest.mark.parametrize(
+    ("between", "symptom"), [("", "2.5"), ("torch.from_numpy(y).add_(1)\n", "2.5\n1.25"), ("y = x\n", "2.5\n1.25")]
+)
+def test_what_numpy_alone_prints_is_no_part_of_the_symptom(take, between, symptom):
+    code = f"x = torch.ones(2)\nprint(x.f())  # 2.5\ny = np.ones(2)\n{between}print(y.f())  # 1.25"
+    assert take("It is wrong." + fenced(code), "issue.md").header.symptom.text == symptom
+
+
+@pytest.mark.parametrize("mark", [": ", "", "=> "])
+def test_an_error_is_the_symptom_where_numpy_takes_the_same_call(take, mark):
+    code = (
+        f"a = torch.ones(2)\ntorch.f(a, 0)\n{mark}RuntimeError: zero is not taken\n\nnp.f(a, 0)\n{mark}array([1., 1.])"
+    )
+    symptom = take("The two disagree:" + fenced(code), "issue.md").header.symptom
+    assert symptom == Symptom("exception", "RuntimeError: zero is not taken")
+
+
+def test_a_quoted_error_that_came_in_place_of_the_expected_value_is_the_symptom(take):
+    text = fenced("torch.f(1)") + "**Expected**:\n`tensor([1])`\n\n**Actual**:\n`TypeError: one is too few`"
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "TypeError: one is too few")
+
+
+@pytest.mark.parametrize("adverb", ["just", "only", "still"])
+def test_a_complaint_under_expected_behavior_is_what_happens(take, adverb):
+    text = fenced("print(torch.f(1))") + f"## Expected behavior\n\nIt should be positive. It {adverb} gives tensor(-1)."
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor(-1)")
+
+
+def test_the_scripts_own_label_does_not_end_output_that_has_no_fence(take):
+    code = fenced("x = torch.ones(1)\nprint('Given:', x)\nprint('Result:\\n', x.f())")
+    symptom = take(f"It is wrong.{code}Given: tensor([1.])\nResult:\n tensor([7.])", "issue.md").header.symptom
+    assert symptom.text == "Given: tensor([1.])\ntensor([7.])"
+
+
+def test_a_block_whose_first_line_lost_its_indentation_runs(take):
+    repro = take("It is odd.\n```import torch\n    x = torch.ones(1)\n    if x:\n      x.f()\n```\n", "issue.md")
+    assert "import torch\nx = torch.ones(1)\nif x:\n  x.f()" in repro.script
+
+
+def test_a_sentence_with_a_setting_in_it_is_not_code(take):
+    repro = take("## Bug\n\nSorting with stable=True takes ages\n\nimport torch\ntorch.f(stable=True)\n", "issue.md")
+    assert "Sorting" not in repro.script
+
+
+@pytest.mark.parametrize("words", ["My PyTorch version is 1.4.0_2.", "I have torch version `'1.4.0+1c2d'` here."])
+def test_a_release_is_read_however_the_sentence_gives_the_version(take, words):
+    assert take(words + fenced("torch.f(1)"), "issue.md").header.bad == "1.4.0"
