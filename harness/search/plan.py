@@ -186,6 +186,7 @@ def _hints(evidence: Evidence, history: History, goal: Goal, cached: Collection[
         cached=frozenset(index for index, columns in enumerate(releases) if columns[0].build.id in cached),
         incidental=frozenset(indexes[c.position] for c in _incidental(evidence, history) if c.position in indexes),
         one_bug=history.hunting,
+        passes_where_reported=history.runs_where_reported and not history.hunting,
     )
 
 

@@ -78,6 +78,10 @@ class Axis(Struct, frozen=True):
         neighbours = (place, place - 1) if Version(version).is_prerelease else ()
         return tuple(position for position in neighbours if 0 <= position < len(self.releases))
 
+    def begins_after(self, version: str | None) -> bool:
+        """Whether a version is older than every release, and is no nightly of the oldest."""
+        return version is not None and not self.around(version) and self.place(version.rpartition("/")[2]) == 0
+
     def with_environments(self, environments: Mapping[str, EnvironmentSpec]) -> "Axis":
         """The same columns, with another environment for those of these ids."""
         columns = (replace(c, environment=environments.get(c.id, c.environment)) for c in self.columns)

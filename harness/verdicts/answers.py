@@ -147,7 +147,9 @@ def _prints_the_same(evidence: Evidence, history: History) -> str:
     if not all(only_warnings_differ(evidence, history, pair) for pair in changed):
         return ""
     span = f"{name(passing[0].column)} to {name(passing[-1].column)}"
-    return f"Where it runs to its end ({span}), no change of output was found: if that is wrong, it was not fixed."
+    return (
+        f"Where it runs to its end ({span}), no change of output was found: if it is wrong, it is so on all of those."
+    )
 
 
 def _where_reported(history: History) -> list[str]:
@@ -251,6 +253,8 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         first = history.releases[0]
         is_new = any(cell.position < first.position and cell.shown.failure for cell in history.cells)
         since = f"it has been since {name(first.column)}, the first to accept the script" if is_new else "it always was"
+        if not is_new and history.axis.begins_after(question.reported_release):
+            since = f"it has been since {name(first.column)} at least"
         return f"Nothing changes: it has the same output on {extent}. If that output is wrong, {since}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
 

@@ -34,12 +34,17 @@ def beside(history: History) -> str:
 
 
 def _is_refusal(last_bad: Judged, cell: Judged) -> bool:
-    """An error that torch raises on purpose, on the way to where the release before it had the bug."""
+    """A check on the way to where the release before it had the bug."""
+    return cell.other_failure and cell.position == last_bad.position + 1 and _is_a_check(cell)
+
+
+def _is_a_check(cell: Judged) -> bool:
+    """It ends in an error that torch raises on purpose."""
     failure = cell.shown.failure
-    if not (failure and failure.raised and cell.other_failure) or cell.position != last_bad.position + 1:
+    if not (failure and failure.raised):
         return False
-    is_a_check = failure.raised.deliberate or failure.raised.frames[-1].file == SCRIPT  # or compiled code raised it
-    return is_a_check and not (failure.is_crash or cell.shown.absent or absence.by_own_check(failure.raised))
+    on_purpose = failure.raised.deliberate or failure.raised.frames[-1].file == SCRIPT  # or compiled code raised it
+    return on_purpose and not (failure.is_crash or cell.shown.absent or absence.by_own_check(failure.raised))
 
 
 def reworded(evidence: Evidence, history: History) -> str:
@@ -118,7 +123,16 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     doubt = "Check that the error is the bug's"
     if evidence.question.repro.topic == "output":
         doubt = "The report speaks of no error, so this may be another bug"
+    if told and (check := _check_after_the_report(history, edges)):
+        doubt = f"If torch is right to refuse the script, {name(check.column)} has the fix, and if not, another bug"
     return [f"{doubt}: {'; '.join(told)}."] if told else []
+
+
+def _check_after_the_report(history: History, edges: Sequence[Edge]) -> Judged | None:
+    """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
+    before, after = edges[-1]
+    is_later = history.runs_where_reported and after.position > (history.reported or 0)
+    return after if is_later and after.bad and not before.bad and _is_a_check(after) else None
 
 
 def stopped_at_a_limit(evidence: Evidence, history: History) -> str:
@@ -139,6 +153,20 @@ def between_releases(evidence: Evidence, history: History) -> str:
     if not reported or history.axis.has(reported) or not history.axis.around(reported):
         return ""
     return f" The report is of {reported}, which was not run: a bug that no release had would not have shown."
+
+
+def before_the_oldest(evidence: Evidence, history: History) -> str:
+    """Unless its symptom has shown, nothing ties what these releases do to the bug of an older one."""
+    question = evidence.question
+    if (
+        question.varied
+        or (history.hunting and history.seen)
+        or not history.axis.begins_after(question.reported_release)
+    ):
+        return ""
+    oldest = history.axis.releases[0]
+    other = ", and the failure here may be another" if history.seen else ""
+    return f"The report is of {question.reported_release}, which was not run: its bug may be gone by {oldest}{other}."
 
 
 def undecided_raised(history: History) -> str:

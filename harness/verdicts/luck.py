@@ -26,7 +26,7 @@ def without_lucky_passes(evidence: Evidence, cells: list[Judged]) -> list[Judged
     """If a control crashes on a release that passed, the passes of its whole stretch prove nothing."""
     if evidence.question.varied or not any(map(crashes_by_chance, cells)):
         return cells
-    reasons = {}
+    reasons: dict[str, str] = {}
     for unchecked, group in itertools.groupby((cell for cell in cells if cell.decided), runs_unchecked):
         stretch = list(group)
         witness = next((cell for cell in stretch if _crashes_in_a_control(evidence, cell)), None)

@@ -37,7 +37,8 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         return [transition(evidence, within, edge, found, show, held) for edge, found in edges]
 
     cells, edges = tuple(map(show, history.cells)), _attributed(evidence, history)
-    sentences, transitions = [_answer(evidence, history, edges)], changes(history, edges)
+    sentences = [_answer(evidence, history, edges), doubts.before_the_oldest(evidence, history)]
+    transitions = changes(history, edges)
     if held := _held(evidence, history, edges):
         words, still = held
         hidden = _attributed(evidence, still)

@@ -71,7 +71,7 @@ def not_shown(evidence: Evidence, history: History) -> str:
     finished = len({cell.position for cell in history.cells if cell not in tried and _got_that_far(cell)})
     if not tried:
         ran = f"on any of the {finished} releases that ran the script" if finished else "on any release tried"
-        unrun = f" {question.reported_release}, where it was seen, was not run." if question.reported_release else ""
+        unrun = _not_run(question.reported_release, history)
         return "" if history.seen else f"The reported symptom did not show {ran}.{unrun}{_setups(evidence, history)}"
     reasons = {story.name(cell.column): (cell.reason or "the script runs to its end").rstrip(".") for cell in tried}
     each = [f"on {release} {reason}" for release, reason in reasons.items()]
@@ -80,6 +80,12 @@ def not_shown(evidence: Evidence, history: History) -> str:
     elsewhere = f" Nor did it on the {others} that ran the script." if finished and not history.seen else ""
     releases = _as_reported(evidence, history, list(reasons))
     return f"The reported symptom did not show on {releases}: {why}.{elsewhere}{_setups(evidence, history)}"
+
+
+def _not_run(reported: str | None, history: History) -> str:
+    if reported is None:
+        return " No release is named, so it may have been seen on a nightly, or on one that is older than these."
+    return "" if history.axis.begins_after(reported) else f" {reported}, where it was seen, was not run."
 
 
 def _got_that_far(cell: Judged) -> bool:
@@ -130,10 +136,10 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
         )
     if _other_platform(evidence):
         return f"{_printed_instead(history)} That does not rule the bug out on the reporter's kind of machine."
-    return (
-        f"{_printed_instead(history)} That does not rule the bug out, since a pasted output may be shortened or from"
-        " another script: make the script assert what is wrong."
-    )
+    why = "a pasted output may be shortened or from another script: make the script assert what is wrong."
+    if instead := _printed_instead(history):
+        return f"{instead} If that is right, none of them has the bug. If it is not, {why}"
+    return f" That does not rule the bug out, since {why}"
 
 
 def _varies_between_runs(history: History) -> bool:

@@ -1042,3 +1042,42 @@ def test_a_wild_allocation_at_the_line_of_a_crash_may_be_the_same_bug():
 def test_a_script_that_only_warns_has_no_output_that_could_be_wrong():
     row, _ = answer([prints(""), prints("", "UserWarning: checks are off")])
     assert row.answer.startswith("Only its warnings changed")
+
+
+@pytest.mark.parametrize(
+    ("truth", "symptom", "said"),
+    [
+        ([PASS, PASS], Symptom("exception", "RuntimeError: boom"), "its bug may be gone by 1.0.0."),
+        ([prints("1"), prints("1")], None, "since 1.0.0 at least. The report is of 0.4.1, which was not run"),
+        ([FAIL, FAIL], None, "its bug may be gone by 1.0.0, and the failure here may be another."),
+    ],
+)
+def test_the_bug_of_a_report_older_than_every_release_may_be_gone_by_the_first(truth, symptom, said):
+    assert said in answer(truth, script=SCRIPT, header={"symptom": symptom, "bad": "0.4.1"})[0].answer
+    for later in "1.0.0", "1.0.0.dev20181101":
+        assert "may be gone" not in answer(truth, script=SCRIPT, header={"symptom": symptom, "bad": later})[0].answer
+
+
+def test_an_old_reports_symptom_that_shows_is_its_bug():
+    assert "may be gone" not in following("exception", "RuntimeError: boom", [FAIL, PASS], bad="0.4.1").answer
+
+
+def test_a_symptom_that_never_shows_may_be_of_a_build_that_the_report_does_not_name():
+    assert "may have been seen on a nightly" in following("exception", "RuntimeError: boom", [PASS, PASS]).answer
+    assert "nightly" not in following("exception", "RuntimeError: boom", [PASS, PASS], bad="1.0.0").answer
+
+
+def test_where_every_release_prints_one_other_thing_the_reader_is_told_what_follows_if_that_is_right():
+    row = following("output", "tensor([2.])", [prints("tensor([1.])")] * 2)
+    assert "each prints `tensor([1.])`. If that is right, none of them has the bug." in row.answer
+
+
+@pytest.mark.parametrize(
+    ("later", "is_a_check"), [(CHECK, True), (raises("RuntimeError", "INTERNAL ASSERT FAILED"), False)]
+)
+def test_with_no_symptom_a_new_check_may_be_the_fix_and_the_oldest_release_is_asked_too(later, is_a_check):
+    truth = [CHECK] * 3 + [prints("7")] * 9 + [later] * 3
+    row, _ = answer(truth, script=SCRIPT, every=False, topic="output", header={"bad": builds(15)[9].version})
+    assert [change.after.build for change in row.transitions] == [builds(15)[3], builds(15)[12]]
+    assert (f"If torch is right to refuse the script, {builds(15)[12].version} has the fix" in row.answer) == is_a_check
+    assert "not fixed" not in row.answer
