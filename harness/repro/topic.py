@@ -7,7 +7,7 @@ from harness.repro.report import Report
 from harness.repro.traits import traits_of
 from harness.values.repro import Topic
 
-_SLOW = re.compile(r"(?i)\bslow(er|down)?\b")
+_SLOW = re.compile(r"(?i)\bslow(er|down)?\b|\bperf(ormance)? (bug|regression|issue|problem|drop|degrad)")
 _MEMORY = re.compile(r"(?i)\bmemory (leak|usage|use|consumption)|\bleak(s|ing)? memory")
 _SANITIZER = re.compile(
     r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size"

@@ -102,7 +102,7 @@ _IS_AN_ERROR = re.compile(
 )
 _LACKS_ERROR = re.compile(
     rf"""(?ix)({_NOT}|\bfails?\ to)\ (\w+\ )?
-      ((raise|throw)(?!\w*\ (\w+\ ){{0,2}}\w*warning)
+      ((raise|throw)(?!\w*\ (\w+\ ){{0,2}}(\w*warning|clear|helpful|informative|meaningful|descriptive))
       |error\b|reject|validate|check(ed|s)?\b|(give|produce|report|get)\ an?y?\ {_AN_ERROR})
     | \b(no|without\ (raising|throwing)(\ any?)?)\ {_AN_ERROR}\ (is\ |was\ |gets\ )?(raised|thrown)
     | \b(causes?|gives?|produces?|issues?)\ no\ {_AN_ERROR} | \bthere\ is\ no\ {_AN_ERROR}[;,]\ instead

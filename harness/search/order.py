@@ -41,11 +41,11 @@ def next_releases(known: Sequence[Known | None], hints: SearchHints) -> list[int
     landmarks = [position for position in ordinary if position in hints.minors or position == ordinary[0]]
     if "bad" in states:
         scan = _still_to_scan([*hints.first_tries, *ordinary[-1:], *spread(landmarks)], known, hints)
-        oldest = [position for position in ordinary[:1] if hints.passes_where_reported and known[position] is None]
+        oldest = _towards_the_oldest(known, hints) if hints.passes_where_reported else []
         return list(dict.fromkeys(first + edges + scan + _open_ends(known, hints) + oldest))
     outputs_differ = len({entry.group for entry in known if entry and entry.state == "good"}) > 1
     if outputs_differ and hints.first_tries:
-        return list(dict.fromkeys(first + edges + [position for position in ordinary[:1] if known[position] is None]))
+        return list(dict.fromkeys(first + edges + _towards_the_oldest(known, hints)))
     if scan := first + _scan(landmarks, known, hints):
         return list(dict.fromkeys(scan))
     return edges if outputs_differ else _scan(ordinary, known, hints)
@@ -99,6 +99,16 @@ def _open_ends(known: Sequence[Known | None], hints: SearchHints) -> list[int]:
     if newest_state == "bad":
         choices += _pick(newest, len(known), known, hints, open_end=True)
     return choices
+
+
+def _towards_the_oldest(known: Sequence[Known | None], hints: SearchHints) -> list[int]:
+    """The oldest release or, where that lacks what the script uses, the way to the first that has it."""
+    first_decided = next(position for position, entry in enumerate(known) if _is_decided(entry))
+    below = [position for position in range(first_decided) if position not in hints.optional]
+    if below and known[below[0]] is None:
+        return below[:1]
+    too_old = [position for position, entry in enumerate(known[:first_decided]) if entry]
+    return _pick(too_old[-1], first_decided, known, hints, open_end=True) if too_old else []
 
 
 def _pick(

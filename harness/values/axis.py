@@ -75,7 +75,8 @@ class Axis(Struct, frozen=True):
         place = self.place(version)
         if self.has(version):
             return (place,)
-        neighbours = (place, place - 1) if Version(version).is_prerelease else ()
+        is_too_old = place == 0 and not self.has(Version(version).base_version)  # 0.4.0a0 is no neighbour of 1.0.0
+        neighbours = (place, place - 1) if Version(version).is_prerelease and not is_too_old else ()
         return tuple(position for position in neighbours if 0 <= position < len(self.releases))
 
     def begins_after(self, version: str | None) -> bool:

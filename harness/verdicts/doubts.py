@@ -48,6 +48,8 @@ def _is_a_check(cell: Judged) -> bool:
 
 
 def reworded(evidence: Evidence, history: History) -> str:
+    if not history.hunting:
+        return "".join(_another_error(history, edge) for edge in rewording.edges(evidence, history))
     newest = history.releases[-1]
     if not rewording.is_reworded(evidence, newest):
         return ""
@@ -62,6 +64,14 @@ def reworded(evidence: Evidence, history: History) -> str:
         told.append(f"on {name(newest.column)}: {newest.failures[0].signature.rstrip('.')}")
     which = "one of these" if told[1:] else "that"
     return f" The message is another {'; and another '.join(told)}. If the wording is the bug, {which} may be its fix."
+
+
+def _another_error(history: History, edge: Edge) -> str:
+    before, after = edge
+    told = f" On {name(before.column)} the error is another: {before.failures[0].signature.rstrip('.,')}."
+    if history.reported is not None and history.reported >= after.position:
+        return f"{told} It changes {where(*edge)}."
+    return f"{told} If that is the bug, the change {where(*edge)} may be its fix."
 
 
 def in_other_words_before(evidence: Evidence, history: History) -> str:

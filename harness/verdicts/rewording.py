@@ -23,6 +23,8 @@ def is_reworded(evidence: Evidence, cell: Judged) -> bool:
 
 def edges(evidence: Evidence, history: History) -> list[Edge]:
     """Among the newest releases, which all fail: where the reported words go, and the next changes of them."""
+    if not history.hunting:
+        return _last_change_of_error(history)
     later: list[Edge] = []
     for before, after in reversed(list(itertools.pairwise(history.releases))):
         if not (before.bad and is_reworded(evidence, after)):
@@ -32,6 +34,20 @@ def edges(evidence: Evidence, history: History) -> list[Edge]:
         if before.failures[0].signature != after.failures[0].signature:
             later.insert(0, (before, after))
     return []
+
+
+def _last_change_of_error(history: History) -> list[Edge]:
+    """With no symptom, all errors of one class from one line are one failure, however unlike their messages."""
+    errors = [cell.failures[0].raised if cell.bad else None for cell in history.releases]
+    if history.edges or not all(errors):
+        return []
+    unlike = [
+        edge
+        for edge, (old, new) in zip(itertools.pairwise(history.releases), itertools.pairwise(errors), strict=True)
+        if old and new and any(map(str.isalpha, old.message))
+        if matching.likeness(old.message, new.message.strip().partition("\n")[0]) < matching.RELATED
+    ]
+    return unlike[-1:]
 
 
 def loosely_before(evidence: Evidence, history: History) -> list[Judged]:

@@ -919,3 +919,14 @@ def test_a_sentence_with_a_setting_in_it_is_not_code(take):
 @pytest.mark.parametrize("words", ["My PyTorch version is 1.4.0_2.", "I have torch version `'1.4.0+1c2d'` here."])
 def test_a_release_is_read_however_the_sentence_gives_the_version(take, words):
     assert take(words + fenced("torch.f(1)"), "issue.md").header.bad == "1.4.0"
+
+
+@pytest.mark.parametrize("wish", ["clear", "a helpful", "an informative"])
+def test_an_error_that_is_not_clear_is_not_missing(take, wish):
+    text = f"It doesn't raise {wish} error." + fenced("torch.f(0)") + fenced("ValueError: the step must not be zero")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "ValueError: the step must not be zero")
+
+
+def test_a_performance_bug_is_about_time(take):
+    code = fenced("import time\nstart = time.time()\ntorch.f(0)\nprint(time.time() - start)")
+    assert take(f"There is a performance bug in f.{code}", "issue.md").topic == "time"

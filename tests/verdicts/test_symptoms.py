@@ -1053,7 +1053,9 @@ def test_a_script_that_only_warns_has_no_output_that_could_be_wrong():
     ],
 )
 def test_the_bug_of_a_report_older_than_every_release_may_be_gone_by_the_first(truth, symptom, said):
-    assert said in answer(truth, script=SCRIPT, header={"symptom": symptom, "bad": "0.4.1"})[0].answer
+    for older in "0.4.1", "0.4.1a0":
+        row, _ = answer(truth, script=SCRIPT, header={"symptom": symptom, "bad": older})
+        assert said in row.answer.replace(older, "0.4.1")
     for later in "1.0.0", "1.0.0.dev20181101":
         assert "may be gone" not in answer(truth, script=SCRIPT, header={"symptom": symptom, "bad": later})[0].answer
 
@@ -1081,3 +1083,22 @@ def test_with_no_symptom_a_new_check_may_be_the_fix_and_the_oldest_release_is_as
     assert [change.after.build for change in row.transitions] == [builds(15)[3], builds(15)[12]]
     assert (f"If torch is right to refuse the script, {builds(15)[12].version} has the fix" in row.answer) == is_a_check
     assert "not fixed" not in row.answer
+
+
+def test_a_change_of_output_before_the_report_is_found_where_the_oldest_release_lacks_the_function():
+    truth = [MISSING] * 6 + [prints("1")] * 2 + [prints("7")] * 8 + [prints("1")] * 4
+    row, _ = answer(truth, script=SCRIPT, every=False, header={"bad": builds(20)[12].version})
+    assert [change.after.build for change in row.transitions] == [builds(20)[8], builds(20)[16]]
+
+
+@pytest.mark.parametrize(("bad", "said"), [(None, "the change in 1.3.0 may be its fix"), ("1.4.0", "changes in 1.3.0")])
+def test_with_no_symptom_an_error_that_gives_way_to_an_unlike_one_is_dated(bad, said):
+    old, new = raises("RuntimeError", "the two gradients differ"), raises("RuntimeError", "inputs must not overlap")
+    row, _ = answer([old] * 5 + [new] * 5, script=SCRIPT, every=False, header={"bad": bad})
+    assert "On 1.2.1 the error is another: RuntimeError: the two gradients differ." in row.answer
+    assert said in row.answer
+
+
+@pytest.mark.parametrize("pair", [("size 3 is too big", "size 3 is too big for a tensor"), ("", ""), ("3", "4")])
+def test_with_no_symptom_a_rewording_is_not_another_error(pair):
+    assert "is another" not in answer([raises("RuntimeError", each) for each in pair], script=SCRIPT)[0].answer
