@@ -13,7 +13,7 @@ from harness.verdicts.criteria.output import ignored, is_steady, printed, repeat
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
-from harness.verdicts.printing import quote_difference, same_warnings
+from harness.verdicts.printing import Line, quote_difference, same_warnings
 from harness.verdicts.story import listed, name, where
 
 _MOST_QUOTED = 3  # changes of output
@@ -165,9 +165,20 @@ def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
     before, after = (printed(evidence, cell) for cell in edge)
     index = history.noise.first_difference(before, after) if history.noise else None
     if index is not None:
-        return " (from {} to {})".format(*quote_difference(before.line(index), after.line(index)))
+        old, new = quote_difference(before.line(index), after.line(index))
+        return f" (from {old} to {new}{_same_finding(before.lines, after.lines)})"
     sizes = history.noise and shift(evidence, history.noise, *edge)
     return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
+
+
+def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:
+    """What the script itself concludes, where that is as it was: the values that changed may be no fix."""
+    old, new = ([line[-1] for line in lines if _is_a_finding(line)] for lines in (before, after))
+    return f", while it still prints `{' '.join(new)}`" if old == new and 0 < len(new) <= _MOST_QUOTED else ""
+
+
+def _is_a_finding(line: Line) -> bool:
+    return line[-1] in ("True", "False")
 
 
 def only_warnings_differ(evidence: Evidence, history: History, edge: Edge) -> bool:

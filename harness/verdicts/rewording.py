@@ -45,7 +45,7 @@ def _last_change_of_error(history: History) -> list[Edge]:
         edge
         for edge, (old, new) in zip(itertools.pairwise(history.releases), itertools.pairwise(errors), strict=True)
         if old and new and any(map(str.isalpha, old.message))
-        if matching.likeness(old.message, new.message.strip().partition("\n")[0]) < matching.RELATED
+        if matching.likeness(old.message, new.message.strip().partition("\n")[0]) < matching.ALIKE
     ]
     return unlike[-1:]
 

@@ -145,3 +145,10 @@ def test_a_number_that_varies_is_quoted_where_it_moves_far():
 
     row, _ = answer([truth, truth])
     assert "in 1.1.0 (a number that varies went from about 2.02 to 90.9)" in row.answer
+
+
+@pytest.mark.parametrize(("finding", "is_told"), [("False", True), ("True", False)])
+def test_a_change_of_values_that_leaves_the_scripts_own_finding_says_so(finding, is_told):
+    row, _ = answer([prints("[0.5, 0.5]\nall zero: False"), prints(f"[0.0, 0.5]\nall zero: {finding}")])
+    assert ("to `[0.0, 0.5]`, while it still prints `False`)" in row.answer) == is_told
+    assert "still prints `True`" not in row.answer

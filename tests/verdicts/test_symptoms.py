@@ -1093,7 +1093,7 @@ def test_a_change_of_output_before_the_report_is_found_where_the_oldest_release_
 
 @pytest.mark.parametrize(("bad", "said"), [(None, "the change in 1.3.0 may be its fix"), ("1.4.0", "changes in 1.3.0")])
 def test_with_no_symptom_an_error_that_gives_way_to_an_unlike_one_is_dated(bad, said):
-    old, new = raises("RuntimeError", "the two gradients differ"), raises("RuntimeError", "inputs must not overlap")
+    old, new = raises("RuntimeError", "the two gradients differ"), raises("RuntimeError", "two inputs must not overlap")
     row, _ = answer([old] * 5 + [new] * 5, script=SCRIPT, every=False, header={"bad": bad})
     assert "On 1.2.1 the error is another: RuntimeError: the two gradients differ." in row.answer
     assert said in row.answer
