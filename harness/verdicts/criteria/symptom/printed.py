@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from harness.knowledge import messages
@@ -32,19 +32,7 @@ class ByOutput(BySymptom):
     @cached_property
     def _wrong(self) -> tuple[Sequence[Line], matching.Same]:
         """The wrong output and how to compare it: the strictest reading of the report that any run meets."""
-        pasted = lines_of(self._symptom.text)
-        without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
-        readings: list[tuple[Sequence[Line], matching.Same]] = [
-            (pasted, matching.same_value),
-            (pasted, matching.near_value),
-            (pasted, matching.same_as_retyped),
-            (lines_of(re.sub(r", *\)", ")", self._symptom.text)), matching.same_as_retyped),  # (3,) for a size
-            (without_repeats, matching.same_value),
-        ]
-        if self._is_about_digits:
-            readings = [(pasted, digits.same_digits), (without_repeats, digits.same_digits)]
-        if self._evidence.traits.uses_random:
-            readings.append((matching.beyond_chance(pasted), matching.same_value))
+        readings = list(self._readings())
         runs = [run for position, run in self._runs if position in self._reported] or [run for _, run in self._runs]
         met = (
             (lines, same)
@@ -53,6 +41,22 @@ class ByOutput(BySymptom):
             if matching.times_printed(lines, run.outcome.stdout, same)
         )
         return next(met, readings[0])
+
+    def _readings(self) -> Iterator[tuple[Sequence[Line], matching.Same]]:
+        """The strictest first."""
+        pasted = lines_of(self._symptom.text)
+        without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
+        if self._is_about_digits:
+            yield pasted, digits.same_digits
+            yield without_repeats, digits.same_digits
+        else:
+            yield pasted, matching.same_value
+            yield pasted, matching.near_value
+            yield pasted, matching.same_as_retyped
+            yield lines_of(re.sub(r", *\)", ")", self._symptom.text)), matching.same_as_retyped  # (3,) for a size
+            yield without_repeats, matching.same_value
+        if self._evidence.traits.uses_random:
+            yield matching.beyond_chance(pasted), matching.same_value
 
     @cached_property
     def _is_about_digits(self) -> bool:
