@@ -35,6 +35,8 @@ _CUES = re.compile(
     | (?P<contrast>\b(?:works|worked|succeeds|is\ working)\b | [✅✔✓]
       | \bpasses\b(?!\ `|\ (?:an?|its?|them|the)\ (?!tests?\b|checks?\b))
       | \b(?:correctly|properly|rightly)\ (?:fail|break)\w* | \b(?:fine|okay|ok|correctly|properly|rightly)\b
+      | \b(?:can\ (?:generate|give|return|produce|compute)|(?:generate|give|return|produce|compute)s)
+        \ (?:the\ )?correct\b(?:\ \w+)?
       | \bas\ (?:it\ should|they\ should|expected|intended|documented)\b
       | \b(?:what|as)\ (?:I|we|one)(?:'d|\ would)?\ expect\w*
       | \b(?:is|are|looks?|will\ be)\ (?:correct|right|good)\b | ^\W*(?:correct|good)\W*$

@@ -930,3 +930,16 @@ def test_an_error_that_is_not_clear_is_not_missing(take, wish):
 def test_a_performance_bug_is_about_time(take):
     code = fenced("import time\nstart = time.time()\ntorch.f(0)\nprint(time.time() - start)")
     assert take(f"There is a performance bug in f.{code}", "issue.md").topic == "time"
+
+
+@pytest.mark.parametrize(
+    ("words", "is_run"),
+    [
+        ("`g` can produce correct inverses:", False),
+        ("`g` gives the correct one:", False),
+        ("`g` fails to give correct ones:", True),
+    ],
+)
+def test_a_block_that_gives_the_correct_result_is_a_contrast(take, words, is_run):
+    text = "It is wrong." + fenced("print(torch.f(1))") + words + fenced("print(torch.g(1))")
+    assert ("torch.g" in take(text, "issue.md").script) == is_run
