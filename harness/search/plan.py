@@ -40,6 +40,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         return runs
     if lost:  # what else changes is then all that there is to tell
         return _search(evidence, judge(evidence, history.axis, any_change=True), goal, cached)
+    if runs := _for_the_reported_words(evidence, history, goal):
+        return runs
     if runs := _dating_the_words(evidence, history, goal) or _beside_the_unsteady(evidence, history, goal):
         return runs
     for edge in history.edges if goal.thorough else ():
@@ -87,6 +89,17 @@ def _search(evidence: Evidence, history: History, goal: Goal, cached: Collection
     process = repeats.first_process(evidence, history.cells, thorough=goal.thorough)
     runs = unfinished + devices.first_runs(evidence, history, columns, process)
     return runs or devices.stand_in_runs(evidence, history, goal) or controls.for_failure(evidence, history)
+
+
+def _for_the_reported_words(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
+    """An error that is only like the reported one may be an earlier bug, so its fix doesn't end the search."""
+    if history.too_slow_to_search or not rewording.is_only_alike(evidence, history):
+        return []
+    tried, last = {cell.position for cell in history.cells}, max(history.bad_positions)
+    later = (columns for columns in _releases(evidence, goal) if columns[0].position > last)
+    landmarks = (columns for columns in later if history.axis.opens_series(columns[0].position))
+    unrun = next((columns for columns in landmarks if columns[0].position not in tried), [])
+    return devices.first_runs(evidence, history, unrun)
 
 
 def _dating_the_words(evidence: Evidence, history: History, goal: Goal) -> list[Run]:

@@ -140,9 +140,9 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
 
 def _check_after_the_report(history: History, edges: Sequence[Edge]) -> Judged | None:
     """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
-    before, after = edges[-1]
-    is_later = history.runs_where_reported and after.position > (history.reported or 0)
-    return after if is_later and after.bad and not before.bad and _is_a_check(after) else None
+    refusing = [*itertools.takewhile(lambda cell: cell.bad and _is_a_check(cell), reversed(history.releases))]
+    is_torchs = any(after is refusing[-1] and not before.bad for before, after in edges) if refusing else False
+    return refusing[-1] if is_torchs and history.runs_where_reported else None
 
 
 def stopped_at_a_limit(evidence: Evidence, history: History) -> str:

@@ -21,6 +21,14 @@ def is_reworded(evidence: Evidence, cell: Judged) -> bool:
     return is_other_class or not matching.says_the_same(symptom.text, raised.message)
 
 
+def is_only_alike(evidence: Evidence, history: History) -> bool:
+    """The error has come and gone, and neither its words nor its release are those of the report."""
+    failing = [cell for cell in history.releases if cell.bad]
+    if not failing or history.releases[-1].bad or evidence.question.reported_release:
+        return False
+    return all(is_reworded(evidence, cell) for cell in failing)
+
+
 def edges(evidence: Evidence, history: History) -> list[Edge]:
     """Among the newest releases, which all fail: where the reported words go, and the next changes of them."""
     if not history.hunting:

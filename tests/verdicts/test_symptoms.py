@@ -1102,3 +1102,16 @@ def test_with_no_symptom_an_error_that_gives_way_to_an_unlike_one_is_dated(bad, 
 @pytest.mark.parametrize("pair", [("size 3 is too big", "size 3 is too big for a tensor"), ("", ""), ("3", "4")])
 def test_with_no_symptom_a_rewording_is_not_another_error(pair):
     assert "is another" not in answer([raises("RuntimeError", each) for each in pair], script=SCRIPT)[0].answer
+
+
+def test_the_fix_of_an_error_that_is_only_like_the_reported_one_does_not_end_the_search():
+    pasted = "RuntimeError: for the second type, the mask must match the input"
+    alike, exact = raises("RuntimeError", "the mask must match the input"), raises("RuntimeError", pasted[14:])
+    truth = [PASS] * 11 + [alike] + [PASS] * 6 + [exact] * 2 + [PASS] * 4
+    row = following("exception", pasted, truth, every=False)
+    assert [change.after.build for change in row.transitions] == [builds(24)[n] for n in (11, 12, 18, 20)]
+
+
+def test_a_new_check_may_be_the_fix_though_its_class_changes_later():
+    truth = [PASS, raises("RuntimeError", "too big"), raises("ValueError", "too big")]
+    assert "1.1.0 has the fix" in answer(truth, script=SCRIPT, header={"bad": "1.0.0"})[0].answer
