@@ -1115,3 +1115,11 @@ def test_the_fix_of_an_error_that_is_only_like_the_reported_one_does_not_end_the
 def test_a_new_check_may_be_the_fix_though_its_class_changes_later():
     truth = [PASS, raises("RuntimeError", "too big"), raises("ValueError", "too big")]
     assert "1.1.0 has the fix" in answer(truth, script=SCRIPT, header={"bad": "1.0.0"})[0].answer
+
+
+def test_a_call_whose_arguments_are_still_refused_in_other_words_is_not_fixed():
+    pasted = "f() received an invalid combination of arguments - got (Tensor, list), but expected one of:"
+    later = raises("TypeError", "g(): argument 'dim' (position 2) must be tuple of ints, not bool")
+    row = following("exception", f"TypeError: {pasted}", [later, PASS, raises("TypeError", pasted), later])
+    assert verdicts(row) == "unsupported pass fail fail"
+    assert "It still fails on 1.2.0" in row.answer

@@ -38,7 +38,11 @@ class ByException(BySymptom):
             return False
         if failure is None or failure.raised is None or not self._failures:
             return super()._shows(position, run) or any_same(failure, self._failures)
-        return any(self._is_rewording(run, failure, example) for example in self._failures)
+        is_later = position > self._examples[0][0]
+        return any(
+            self._is_rewording(run, failure, example) or (is_later and _both_refuse_the_call(failure, example))
+            for example in self._failures
+        )
 
     def _is_not_there_yet(self, position: int) -> bool:
         """The same missing name is the bug where it was lost, and nothing before it first came."""
@@ -89,6 +93,14 @@ class ByException(BySymptom):
     def _is_the_one_wanted(self, failure: Failure) -> bool:
         wanted = matching.split_type(self._symptom.expected)[1]
         return matching.likeness(wanted, failure.text) >= matching.ALIKE and not self._stops_early(failure)
+
+
+def _both_refuse_the_call(one: Failure, other: Failure) -> bool:
+    """torch's parser of arguments words its refusal in quite another way as a function gains or loses overloads."""
+    return one.line == other.line and all(
+        each.raised and "TypeError" in each.raised.types and messages.BAD_CALL.found_in(each.raised.message)
+        for each in (one, other)
+    )
 
 
 class ByCrash(BySymptom):
