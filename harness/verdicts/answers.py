@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from harness.values.results import Status
 from harness.verdicts import digits, doubts, luck, rewording, story
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, shift, unsteady_few
+from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
+from harness.verdicts.differences import first_difference, only_warnings_differ
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
-from harness.verdicts.printing import Line, quote_difference, same_warnings
 from harness.verdicts.story import listed, name, where
 
 _MOST_QUOTED = 3  # changes of output
@@ -44,7 +44,9 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
         return f"No answer: no release could be decided{why}."
     if state == "never":
-        text = _nothing_changes(evidence, history) + doubts.between_releases(evidence, history)
+        is_unsteady = history.noise and unsteady_few(evidence, history.releases)
+        text = f"Nothing else changes on {_extent(history)}." if is_unsteady else _nothing_changes(evidence, history)
+        text += doubts.between_releases(evidence, history)
         text += doubts.undecided_raised(history)
     elif not edges:
         text = _always(evidence, history) + doubts.beside(history) + doubts.reworded(evidence, history)
@@ -159,33 +161,6 @@ def _where_reported(history: History) -> list[str]:
         for cell in history.releases
         if cell.position == history.reported and cell.bad
     ]
-
-
-def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
-    before, after = (printed(evidence, cell) for cell in edge)
-    index = history.noise.first_difference(before, after) if history.noise else None
-    if index is not None:
-        old, new = quote_difference(before.line(index), after.line(index))
-        return f" (from {old} to {new}{_same_finding(before.lines, after.lines)})"
-    sizes = history.noise and shift(evidence, history.noise, *edge)
-    return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
-
-
-def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:
-    """What the script itself concludes, where that is as it was: the values that changed may be no fix."""
-    old, new = ([line[-1] for line in lines if _is_a_finding(line)] for lines in (before, after))
-    return f", while it still prints `{' '.join(new)}`" if old == new and 0 < len(new) <= _MOST_QUOTED else ""
-
-
-def _is_a_finding(line: Line) -> bool:
-    return line[-1] in ("True", "False")
-
-
-def only_warnings_differ(evidence: Evidence, history: History, edge: Edge) -> bool:
-    before, after = (printed(evidence, cell) for cell in edge)
-    if history.noise is None or same_warnings(before.warnings, after.warnings):
-        return False
-    return history.noise.same(before, replace(after, warnings=before.warnings))
 
 
 def _is_one_of_several_lines(evidence: Evidence, history: History) -> bool:

@@ -1,6 +1,6 @@
 """The changes along a row that are not those of the symptom that it follows."""
 
-from harness.verdicts import answers, lookalikes, story, symptom_words
+from harness.verdicts import answers, differences, lookalikes, story, symptom_words
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ
@@ -77,11 +77,11 @@ def _phrases(evidence: Evidence, history: History, anything: History, others: an
 def _change(evidence: Evidence, history: History, anything: History, edge: Edge, found: Attribution) -> str:
     through = "" if found.may_be_own else f" (through {found.owner})"
     is_of_output = not any(cell.bad for cell in edge)
-    if is_of_output and answers.only_warnings_differ(evidence, anything, edge):
+    if is_of_output and differences.only_warnings_differ(evidence, anything, edge):
         return f"its warnings change {story.where(*edge)}{through}"
     change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
     if is_of_output and not history.seen:  # the reader may know the reported output in it
-        return change + answers.first_difference(evidence, anything, edge)
+        return change + differences.first_difference(evidence, anything, edge)
     return change
 
 

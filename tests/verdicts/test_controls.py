@@ -162,6 +162,8 @@ def test_output_that_varies_on_one_release_alone_is_pointed_out():
     garbage = varying("sum {}", "4e30", "7e12", "1e-9")
     row, _ = answer([prints("sum 1.5"), garbage, prints("sum 1.5"), prints("sum 1.5")], every=False)
     assert row.answer.startswith("Its output varies between runs on 1.1.0, unlike most releases")
+    assert "Nothing else changes on " in row.answer
+    assert "same output" not in row.answer
 
 
 def test_the_answer_says_that_part_of_the_output_was_not_compared():

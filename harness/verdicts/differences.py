@@ -1,0 +1,39 @@
+"""How the outputs on the two sides of a change differ, in words."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from harness.verdicts.criteria.output import printed, shift
+from harness.verdicts.evidence import Evidence
+from harness.verdicts.history import Edge, History
+from harness.verdicts.printing import Line, quote_difference, same_warnings
+
+_MOST_FINDINGS = 3
+
+
+def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
+    before, after = (printed(evidence, cell) for cell in edge)
+    index = history.noise.first_difference(before, after) if history.noise else None
+    if index is not None:
+        old, new = quote_difference(before.line(index), after.line(index))
+        return f" (from {old} to {new}{_same_finding(before.lines, after.lines)})"
+    sizes = history.noise and shift(evidence, history.noise, *edge)
+    return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
+
+
+def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:
+    """What the script itself concludes, where that is as it was: the values that changed may be no fix."""
+    old, new = ([line[-1] for line in lines if _is_a_finding(line)] for lines in (before, after))
+    return f", while it still prints `{' '.join(new)}`" if old == new and 0 < len(new) <= _MOST_FINDINGS else ""
+
+
+def _is_a_finding(line: Line) -> bool:
+    return line[-1] in ("True", "False")
+
+
+def only_warnings_differ(evidence: Evidence, history: History, edge: Edge) -> bool:
+    before, after = (printed(evidence, cell) for cell in edge)
+    if history.noise is None or same_warnings(before.warnings, after.warnings):
+        return False
+    return history.noise.same(before, replace(after, warnings=before.warnings))
