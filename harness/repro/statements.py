@@ -56,8 +56,9 @@ def of_numpy_alone(tree: ast.Module) -> set[ast.stmt]:
     found = set()
     arrays: set[str] = set()
     in_bodies = {name for node in tree.body if hasattr(node, "body") for name in _names(node, ast.Load)}
+    of_python = {*_SHOWING, *vars(builtins)} - _names(tree, ast.Store)  # many a tensor is called `input`
     for node in tree.body:
-        used, assigned = _names(node, ast.Load) - {*_SHOWING, *vars(builtins)}, _names(node, ast.Store)
+        used, assigned = _names(node, ast.Load) - of_python, _names(node, ast.Store)
         if used and used <= arrays | {"np", "numpy"} and not hasattr(node, "body"):
             found.add(node)
             arrays |= assigned - in_bodies

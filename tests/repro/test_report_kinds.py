@@ -943,3 +943,8 @@ def test_a_performance_bug_is_about_time(take):
 def test_a_block_that_gives_the_correct_result_is_a_contrast(take, words, is_run):
     text = "It is wrong." + fenced("print(torch.f(1))") + words + fenced("print(torch.g(1))")
     assert ("torch.g" in take(text, "issue.md").script) == is_run
+
+
+def test_a_tensor_with_the_name_of_a_builtin_is_not_numpys(take):
+    code = "input = torch.ones(2)\nprint(input.f())  # 2.5\nprint(np.abs(input.g()))  # 1.25"
+    assert take("It is wrong." + fenced(code), "issue.md").header.symptom.text == "2.5\n1.25"
