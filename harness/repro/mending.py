@@ -103,14 +103,12 @@ def _is_whole(tree: ast.Module, *, stands_alone: bool) -> bool:
 
 def without_stray_spaces(lines: list[str], changes: list[str]) -> list[str]:
     """Mends the indentation where one of two slips of pasting is all that keeps a block from parsing."""
-    if try_parse("\n".join(dedent(lines))):
-        return lines
     mendings = {
         "Removed a stray space before a line of code.": [re.sub(r"^ (?=\S)", "", line) for line in lines],
         "Removed the indentation that every line but the first had.": lines[:1] + dedent(lines[1:]),
     }
     for change, mended in mendings.items():
-        if mended != lines and try_parse("\n".join(mended)):
+        if mended != lines and not try_parse("\n".join(dedent(lines))) and try_parse("\n".join(mended)):
             changes.append(change)
             return mended
     return lines

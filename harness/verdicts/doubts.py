@@ -141,8 +141,9 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
 def _check_after_the_report(history: History, edges: Sequence[Edge]) -> Judged | None:
     """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
     refusing = [*itertools.takewhile(lambda cell: cell.bad and _is_a_check(cell), reversed(history.releases))]
-    is_torchs = any(after is refusing[-1] and not before.bad for before, after in edges) if refusing else False
-    return refusing[-1] if is_torchs and history.runs_where_reported else None
+    if not (refusing and history.runs_where_reported):
+        return None
+    return next((after for before, after in edges if after is refusing[-1] and not before.bad), None)
 
 
 def stopped_at_a_limit(evidence: Evidence, history: History) -> str:

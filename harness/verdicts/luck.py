@@ -28,9 +28,10 @@ def without_lucky_passes(evidence: Evidence, cells: list[Judged]) -> list[Judged
         return cells
     reasons: dict[str, str] = {}
     for unchecked, group in itertools.groupby((cell for cell in cells if cell.decided), runs_unchecked):
+        if not unchecked:
+            continue
         stretch = list(group)
-        witness = next((cell for cell in stretch if _crashes_in_a_control(evidence, cell)), None)
-        if unchecked and witness:
+        if witness := next((cell for cell in stretch if _crashes_in_a_control(evidence, cell)), None):
             reason = (
                 f"a fault in memory need not crash, and {witness.column.id} does crash"
                 " with other versions of Python or of the packages beside it"
