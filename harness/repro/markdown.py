@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from harness.repro import names
 from harness.repro.diffs import added_lines, adds_a_test
 from harness.repro.interactive import echo_last
-from harness.repro.mending import code_in_prose, step_code, with_python_prompts, without_stray_spaces
+from harness.repro.mending import code_in_prose, step_code, with_python_prompts, without_slips
 from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_pasted_value, is_prose, looks_like_code, sift
 from harness.repro.printed import SCRIPT_MARKER
 from harness.repro.reach import Function
@@ -263,7 +263,7 @@ def _code(block: _Block, opening: str, changes: list[str], known: set[str]) -> l
     quotes_source = SCRIPT_MARKER in text and is_prose(opening)
     opens_as_output = block.is_output or quotes_source or OUTPUT_BEGINS.match(opening) or _CUT_TRACEBACK.match(text)
     is_output = block.fenced and opens_as_output and not _IMPORTS_TORCH.search(text)
-    code = [] if is_output else sift(without_stray_spaces(block.lines, changes), changes, known)
+    code = [] if is_output else sift(without_slips(block.lines, changes), changes, known)
     is_code = [bool(kept) for kept, line in zip(code, block.lines, strict=False) if line.strip()]
     # In a log, the odd line happens to be valid Python.
     is_log = block.fenced and is_code[:1] == [False] and 2 * sum(is_code) <= len(is_code)

@@ -18,6 +18,9 @@ _OTHER_PROMPT = re.compile(r"(\s*)(\$|>>?) (.*)")
 _STEP = re.compile(r"\s*(?:\d{1,2}[.)]|(?P<bullet>[-*+])) +(?P<rest>\S.*)")
 _SPAN = re.compile(r"`+([^`]+)`+")
 _LABELLED = re.compile(r"^\W*\w+(?: \w+)?: +((?:torch|nn|F)\..*)")
+_BACKTICKS = re.compile(r"^( *)`+|`{1,3} *$")
+_BOLD_LINE = re.compile(r"^( *)\*\*(\w.*)\*\*$")
+_OLD_PRINT = re.compile(r"""^( *)print +((?=[\w"'])(?:"[^"]*"|'[^']*'|[^#"'])*)""")
 _INSTRUCTION = re.compile(
     r"(?i)((then|now|and|first|finally),? )?(run|call|do|execute|type|try|create|make|define|set)"
 )
@@ -101,14 +104,23 @@ def _is_whole(tree: ast.Module, *, stands_alone: bool) -> bool:
     return is_simple and not is_elided and any(stands_alone or call.args or call.keywords for call in calls)
 
 
-def without_stray_spaces(lines: list[str], changes: list[str]) -> list[str]:
-    """Mends the indentation where one of two slips of pasting is all that keeps a block from parsing."""
+def without_slips(lines: list[str], changes: list[str]) -> list[str]:
+    """Mends a block where one kind of slip is all that keeps it from parsing."""
+    if try_parse("\n".join(dedent(lines))):
+        return lines
     mendings = {
         "Removed a stray space before a line of code.": [re.sub(r"^ (?=\S)", "", line) for line in lines],
         "Removed the indentation that every line but the first had.": lines[:1] + dedent(lines[1:]),
+        "Removed Markdown's marks from a line of code.": [_without_emphasis(line) for line in lines],
+        "Put brackets into Python 2's print.": [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines],
     }
     for change, mended in mendings.items():
-        if mended != lines and not try_parse("\n".join(dedent(lines))) and try_parse("\n".join(mended)):
+        if mended != lines and try_parse("\n".join(dedent(mended))):
             changes.append(change)
             return mended
     return lines
+
+
+def _without_emphasis(line: str) -> str:
+    """A fence may be a backtick short, and a reporter may set the failing line in bold."""
+    return _BOLD_LINE.sub(r"\1\2", _BACKTICKS.sub(r"\1", line))

@@ -948,3 +948,12 @@ def test_a_block_that_gives_the_correct_result_is_a_contrast(take, words, is_run
 def test_a_tensor_with_the_name_of_a_builtin_is_not_numpys(take):
     code = "input = torch.ones(2)\nprint(input.f())  # 2.5\nprint(np.abs(input.g()))  # 1.25"
     assert take("It is wrong." + fenced(code), "issue.md").header.symptom.text == "2.5\n1.25"
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["print(len('a#b'))``", "`print(len('a#b'))`", "**print(len('a#b'))**", "print len('a#b')  # in Python 2"],
+)
+def test_marks_and_python_2s_print_in_a_block_are_mended(take, execute, line):
+    repro = take("Odd:" + fenced(f"import os\n{line}"), "issue.md")
+    assert execute(repro).stdout == "3\n"
