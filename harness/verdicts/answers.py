@@ -50,6 +50,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         text += doubts.undecided_raised(history)
     elif not edges:
         text = _always(evidence, history) + doubts.beside(history) + doubts.reworded(evidence, history)
+        text += doubts.maybe_intended(evidence, history)
     elif state == "always" and not edges[1:] and story.is_removal(history, edges[0][0][1]):
         text = _always_until_removed(evidence, history, edges[0][0])
     else:

@@ -47,6 +47,22 @@ def _is_a_check(cell: Judged) -> bool:
     return on_purpose and not (failure.is_crash or cell.shown.absent or absence.by_own_check(failure.raised))
 
 
+def maybe_intended(evidence: Evidence, history: History) -> str:
+    """For a symptom that every release shows. Only the reporter's word says that it is wrong, unless it is a crash."""
+    symptom = evidence.question.symptom
+    if symptom is None or symptom.kind in ("crash", "hang") or not history.releases[1:]:
+        return ""
+    if any(cell.other_failure and cell.position > history.releases[0].position for cell in history.cells):
+        return ""  # that may be the fix
+    if any(failure.is_crash for cell in history.releases for failure in cell.failures):
+        return ""
+    if symptom.kind != "exception":
+        return " No release was seen to do otherwise, so it is either an old bug or how torch is meant to work."
+    if all(map(_is_a_check, history.releases)):
+        return " No release was seen to accept it: the error may be torch's intended answer to this script."
+    return ""
+
+
 def reworded(evidence: Evidence, history: History) -> str:
     if not history.hunting:
         return "".join(_another_error(history, edge) for edge in rewording.edges(evidence, history))

@@ -1123,3 +1123,29 @@ def test_a_call_whose_arguments_are_still_refused_in_other_words_is_not_fixed():
     row = following("exception", f"TypeError: {pasted}", [later, PASS, raises("TypeError", pasted), later])
     assert verdicts(row) == "unsupported pass fail fail"
     assert "It still fails on 1.2.0" in row.answer
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "shown", "doubt"),
+    [
+        ("output", "7", prints("7"), "how torch is meant to work"),
+        ("no error", "", PASS, "how torch is meant to work"),
+        ("exception", "ValueError: the size must be positive", CHECK, "torch's intended answer"),
+    ],
+)
+def test_what_no_release_does_otherwise_may_be_intended(kind, text, shown, doubt):
+    assert doubt in following(kind, text, [MISSING, shown, shown]).answer
+    other = CHECK if shown is PASS else prints("8")
+    assert doubt not in following(kind, text, [other, shown, shown]).answer
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "shown"),
+    [
+        ("crash", "", CRASH),
+        ("exception", "RuntimeError: INTERNAL ASSERT FAILED", raises("RuntimeError", "INTERNAL ASSERT FAILED")),
+        ("exception", "KeyError: 'weight'", raises("KeyError", "'weight'", inside="linear")),
+    ],
+)
+def test_a_crash_or_a_slip_inside_torch_is_never_said_to_be_intended(kind, text, shown):
+    assert following(kind, text, [shown, shown]).answer.endswith("(2 releases from 1.0.0 to 1.1.0).")
