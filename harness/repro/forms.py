@@ -35,7 +35,10 @@ _COMPARISONS = ("equal", "allclose", "isclose", "isnan", "isinf", "isfinite", "a
 _FENCE = re.compile(r"(?m)^[ \t>]*(```|~~~\w*$)|```\s*$")
 _ISSUE_HEADING = re.compile(r"(?im)^#+ .*\b(bug|reproduce)\s*$")
 _COLLECT_ENV = re.compile(r"(print\()?[\w.]*\bcollect_env\.(main|get_pretty_env_info)\(\)\)?\s*")
-_RESULT = re.compile(r"(?i)\b(result\w*|returns?|returned|wrong|incorrect)\b|!\[[^\]]{0,200}\]\(|<img ")
+_RESULT = re.compile(
+    r"(?i)\b(result\w*|returns?|returned|wrong|incorrect|gives|outputs?|values?|should be\b(?= \W?\w))\b"
+    r"|!\[[^\]]{0,200}\]\(|<img "
+)
 _CODING = re.compile(r"\A((?:.*\n)?)[ \t]*#.*coding[:=][ \t]*(?!utf-?8)[-\w.]+.*", re.IGNORECASE)
 
 
@@ -110,7 +113,7 @@ def _shows_nothing(report: Report) -> bool:
 
 
 def _is_about_a_result(report: Report) -> bool:
-    """It speaks of one, or has a picture, which is most likely of what the code gave."""
+    """It speaks of one or of what should be, or has a picture, which is most likely of what the code gave."""
     prose = (line for index, line in enumerate(report.lines) if index not in report.verbatim)
     return any(map(_RESULT.search, prose)) and not tells_of_failure(report)
 

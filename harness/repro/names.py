@@ -54,7 +54,10 @@ _MEMBERS_BY_MODULE = {
     "torch.fx.experimental.proxy_tensor": "make_fx",
     "torch._subclasses.fake_tensor": "FakeTensorMode",
     "torch.autograd": "Variable Function gradcheck gradgradcheck",
-    "torch.utils.data": "DataLoader Dataset IterableDataset TensorDataset",
+    "torch.utils.data": """BatchSampler ConcatDataset DataLoader Dataset DistributedSampler IterableDataset
+        RandomSampler Sampler SequentialSampler Subset TensorDataset WeightedRandomSampler random_split""",
+    "torch.utils.data.dataloader": "default_collate",
+    "torch.nn.utils": "clip_grad_norm_ clip_grad_value_ parameters_to_vector spectral_norm weight_norm",
     "torch.utils.checkpoint": "checkpoint",
     "torch.nn.utils.rnn": "pack_padded_sequence pack_sequence pad_packed_sequence pad_sequence",
     "typing": "Any Callable Dict Iterable Iterator List NamedTuple Optional Sequence Set Tuple Type TypeVar Union",
@@ -89,6 +92,7 @@ _LOADED_LATE = {"torch.fx", "torch._dynamo", "torch._inductor", "torch.distribut
 
 # Unlike unittest's, its assertEqual compares tensors.
 IMPORT_TEST_CASE = "from torch.testing._internal.common_utils import TestCase as _Case"
+NEW_TEST_CASE = "_Case('id')"  # torch 1.5's needs the name of a method that it has
 
 # With one of these, a script can define names in ways that can't be seen from outside.
 _DYNAMIC = {"exec", "globals", "locals", "vars", "builtins", "__builtins__"}
@@ -120,7 +124,7 @@ def usual_imports(tree: ast.Module) -> dict[str, str]:
         elif len(name) <= _LONGEST_ALIAS and any(f"{name}.{member}" in chains for member in _ONLY_IN_TORCH):
             imports[name] = f"import torch as {name}"
     if "self" in with_attributes and _only_asserts(tree):
-        imports["self"] = f"{IMPORT_TEST_CASE}; self = _Case()"
+        imports["self"] = f"{IMPORT_TEST_CASE}; self = {NEW_TEST_CASE}"
     if "torch" in imports:
         # `import torch` loads few of these, and which ones depends on the release.
         utilities = sorted(chain for chain in chains if chain.startswith("torch.utils.") and chain.count(".") == 2)

@@ -28,7 +28,7 @@ _SIGNALS = {
     "Floating point exception": r"(?i)floating|FPE",
     "Bus error": r"(?i)bus",
     "Illegal instruction": r"(?i)illegal|SIGILL",
-    "Aborted": r"(?i)abort|ABRT|terminat(e called|ing)|free|malloc",
+    "Aborted": r"(?i)abort|ABRT|\bIOT\b|terminat(e called|ing)|free|malloc",
 }
 _REPR_WORDS = re.compile(
     r"""(?x)\b\w+=(?:<\w+>|[\w.]+|'[^']*')? | <class\ '[\w.]+'> | \btorch\.[\w.]+ | \b(?:cuda|cpu|meta)(?::\d)?(?=')

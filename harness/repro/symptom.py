@@ -14,6 +14,7 @@ from harness.repro.graph_breaks import make_breaks_raise
 from harness.repro.interactive import echo
 from harness.repro.outputs import wrong_output
 from harness.repro.report import Report
+from harness.repro.reruns import leave_out_reruns
 from harness.repro.seen_on import SeenOn
 from harness.repro.syntax import last_line, parse
 from harness.values.repro import Symptom
@@ -40,6 +41,7 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
     """Also edits the report's code so that the symptom can show: contrasts go, and pasted values are printed."""
     if report.is_bare:
         return None
+    leave_out_reruns(report, releases, changes)
     tree = parse("\n".join(report.code))
     evidence = gather(report, tree, releases)
     if leave_out_contrasts(report, tree, evidence, changes):

@@ -2,7 +2,7 @@
 
 import ast
 
-from harness.repro.names import IMPORT_TEST_CASE
+from harness.repro.names import IMPORT_TEST_CASE, NEW_TEST_CASE
 from harness.repro.syntax import dotted, parse, rewrite
 
 _RUNNER = "_run_tests"
@@ -104,7 +104,7 @@ def call_tests(script: str, changes: list[str]) -> str:
         ending, how = _WITH_PYTEST, "with pytest"
     else:
         calls = f"{_import_of_a_case(methods)}\n" if methods else ""
-        calls += "".join(f"{node.name}({'_Case()' if node in methods else ''})\n" for node in functions)
+        calls += "".join(f"{node.name}({NEW_TEST_CASE if node in methods else ''})\n" for node in functions)
         ending, how = (f"\n{calls}" if calls else "") + (_WITH_UNITTEST if classes else ""), "in turn"
     changes.append(f"Added code at the end that runs the tests {how}; the first failure is the script's.")
     return rewrite(script, mains, lambda *_: "pass") + "\n" + ending

@@ -1,13 +1,12 @@
 """A row's answer, in words."""
 
 import itertools
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import digits, doubts, luck, rewording, story
+from harness.verdicts import digits, doubts, luck, rewording, story, undecided
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
 from harness.verdicts.differences import first_difference, only_warnings_differ
@@ -40,14 +39,12 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         tried = ", ".join(cell.column.id for cell in history.cells if cell.shown.ran)
         return f"The script itself is broken: {history.broken}. No release tried gets past it ({tried})."
     if state == "undecided":
-        commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
-        why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
-        return f"No answer: no release could be decided{why}."
+        return undecided.no_release_decided(history)
     if state == "never":
         is_unsteady = history.noise and unsteady_few(evidence, history.releases)
         text = f"Nothing else changes on {_extent(history)}." if is_unsteady else _nothing_changes(evidence, history)
         text += doubts.between_releases(evidence, history)
-        text += doubts.undecided_raised(history)
+        text += undecided.raised(history)
     elif not edges:
         text = _always(evidence, history) + doubts.beside(history) + doubts.reworded(evidence, history)
         text += doubts.maybe_intended(evidence, history)

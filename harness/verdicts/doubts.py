@@ -54,13 +54,10 @@ def maybe_intended(evidence: Evidence, history: History) -> str:
         return ""
     if any(cell.other_failure and cell.position > history.releases[0].position for cell in history.cells):
         return ""  # that may be the fix
-    if any(failure.is_crash for cell in history.releases for failure in cell.failures):
+    failures = [failure for cell in history.releases for failure in cell.failures]
+    if any(failure.is_crash or (failure.raised and absence.is_accident(failure.raised)) for failure in failures):
         return ""
-    if symptom.kind != "exception":
-        return " No release was seen to do otherwise, so it is either an old bug or how torch is meant to work."
-    if all(map(_is_a_check, history.releases)):
-        return " No release was seen to accept it: the error may be torch's intended answer to this script."
-    return ""
+    return " No release was seen to do otherwise, so it is either an old bug or how torch is meant to work."
 
 
 def reworded(evidence: Evidence, history: History) -> str:
@@ -194,15 +191,6 @@ def before_the_oldest(evidence: Evidence, history: History) -> str:
     oldest = history.axis.releases[0]
     other = ", and the failure here may be another" if history.seen else ""
     return f"The report is of {question.reported_release}, which was not run: its bug may be gone by {oldest}{other}."
-
-
-def undecided_raised(history: History) -> str:
-    stopped: list[Judged] = [cell for cell in history.cells if not cell.decided and cell.shown.failure]
-    if not stopped or not stopped[-1].shown.failure:
-        return ""
-    signature = stopped[-1].shown.failure.signature.rstrip(".")
-    others = f" It stops on {len(stopped) - 1} more, too." if stopped[1:] else ""
-    return f" Undecided: {name(stopped[-1].column)}, where it fails with {signature}.{others}"
 
 
 def fidelity(cells: Sequence[Cell]) -> str:

@@ -15,10 +15,11 @@ from harness.values.observation import SCRIPT, Event, Outcome, Raised
 COMPILED_CALL = "torch/_dynamo/eval_frame.py"  # the file through which compiled code is called
 
 _MOST_SIGNATURE = 240
+_DECIMAL = r"\d+\.(?! +[A-Z])\d*(?:e[-+]?\d+)?"  # and not a whole number that ends a sentence
 _INCIDENTAL = (
     (re.compile(r"\b0x[0-9a-fA-F]+\b"), "0x…"),
     (re.compile(r"""(?<![\w/])"?(?:\.{0,2}/)?(?:[\w.+-]+/)+([\w.+-]+\.\w+)"?(:\d+)?"""), r"\1"),
-    (re.compile(r"(?<![\w.])(?<!Python )(?<!version )(?:\d+\.\d*(?:e[-+]?\d+)?|\d{4,})(?![\w.]*[a-zA-Z])"), "N"),
+    (re.compile(rf"(?<![\w.])(?<!Python )(?<!version )(?:{_DECIMAL}|\d{{4,}})(?![\w.]*[a-zA-Z])"), "N"),
     (re.compile(r"\b(pid|process|thread)(\W{1,2}|\(s\) )\d+"), r"\1\2N"),
 )
 

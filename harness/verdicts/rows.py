@@ -17,6 +17,7 @@ from harness.verdicts import (
     story,
     streams,
     symptom_words,
+    undecided,
     upstream,
 )
 from harness.verdicts.cells import Judged
@@ -94,11 +95,12 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
     crashes = any(failure.is_crash for cell in history.releases for failure in cell.failures)
     if evidence.question.repro.topic == "sanitizer" and not history.hunting and not crashes:
         return f"No answer: the report's fault was found by a sanitizer, and a wheel may not show it. {found}"
-    if not history.too_slow_to_search and (stopped := doubts.stopped_at_a_limit(evidence, history)):
+    outlasted = undecided.outlasted(history)
+    if not (history.too_slow_to_search or outlasted) and (stopped := doubts.stopped_at_a_limit(evidence, history)):
         return f"{stopped} Of the other releases: {found}"
     if history.too_slow_to_search and len(history.cells) < len(history.axis.columns):
-        return f"{found} The script is too slow for the limit, so not all was searched: shorten it, or raise --timeout."
-    return found
+        found += " The script is too slow for the limit, so not all was searched: shorten it, or raise --timeout."
+    return found + outlasted
 
 
 def _what_was_found(evidence: Evidence, history: History, edges: answers.Attributed) -> str:
@@ -107,7 +109,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
     if ran and not history.releases and not any(cell.shown.clean for cell in ran):
         first = ""  # a script that never got that far says nothing of the symptom
     if first and not history.seen and ran:
-        return first + symptom_words.not_ruled_out(evidence, history) + doubts.undecided_raised(history)
+        return first + symptom_words.not_ruled_out(evidence, history) + undecided.raised(history)
     found = answers.answer(evidence, history, edges)
     if not (first and history.seen):
         return found

@@ -39,7 +39,7 @@ def _described(symptom: Symptom | None, pattern: str | None) -> str:
     if symptom.kind == "no error":
         return f"it should raise {text or 'an error'}, and does not"
     if symptom.kind in ("crash", "hang"):
-        return f"a {symptom.kind}" + (f" ({text})" if text else "")
+        return f"a {symptom.kind}" + (f" ({text})" if text.lower() not in ("", symptom.kind) else "")
     return f"it {'warns' if symptom.kind == 'warning' else 'raises'} {text}"
 
 
@@ -130,6 +130,8 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
     if not is_unmatched_output(evidence, history):
         return ""
     if _varies_between_runs(history):
+        if _is_no_chance_value(evidence):
+            return " Its output differs from run to run, and no run printed that."
         return (
             " That does not rule the bug out: its output differs from run to run, so none would repeat the pasted one."
             " Make the script assert what is wrong."
@@ -140,6 +142,12 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
     if instead := _printed_instead(history):
         return f"{instead} If that is right, none of them has the bug. If it is not, {why}"
     return f" That does not rule the bug out, since {why}"
+
+
+def _is_no_chance_value(evidence: Evidence) -> bool:
+    """A paste of only zeros, nan or inf is what the bug gives for any random input."""
+    symptom = evidence.question.symptom
+    return bool(symptom and symptom.text and not re.search(r"(?<![\w.])[\d.]*[1-9]", symptom.text))
 
 
 def _varies_between_runs(history: History) -> bool:

@@ -171,6 +171,12 @@ CASES = [
         "1.4.0,1.5.0",
         verdicts={"1.4.0": "flaky", "1.5.0": "flaky"},
     ),
+    case(
+        "method.md",
+        report("Odd.", "def test_sum(self):\n    self.assertEqual(torch.ones(2).sum(), torch.tensor(2.0))"),
+        "1.5.0,1.6.0",
+        verdicts={"1.5.0": "pass", "1.6.0": "pass"},
+    ),
     case("unimported.py", "torch.mps.manual_seed", "2.0.1,2.1.0", verdicts={"2.0.1": "unsupported", "2.1.0": "pass"}),
     case(
         "sympy_moves.py",

@@ -957,3 +957,31 @@ def test_a_tensor_with_the_name_of_a_builtin_is_not_numpys(take):
 def test_marks_and_python_2s_print_in_a_block_are_mended(take, execute, line):
     repro = take("Odd:" + fenced(f"import os\n{line}"), "issue.md")
     assert execute(repro).stdout == "3\n"
+
+
+def on_release(label, result):
+    return f"\n{label}\n" + fenced(f">>> torch.f(1)\n{result}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        on_release("#### torch 1.9 and before", "tensor(1)") + on_release("#### torch 1.12", "tensor(2)"),
+        on_release("On 1.12:", "tensor(2)") + on_release("On 1.9:", "tensor(1)"),
+        on_release("**v1.x (expected):**", "tensor(1)") + on_release("**v2.x:**", "tensor(2)"),
+        on_release("On 1.9:", "tensor(2)") + on_release("It works on 1.12:", "tensor(1)"),
+        on_release("On 1.9:", "tensor(2)") + on_release("On 1.12:", "tensor(1)") + "PyTorch version: 1.9.1",
+    ],
+)
+def test_code_given_for_two_releases_is_run_once_and_only_one_result_is_the_bug(take, text):
+    repro = take(text, "issue.md")
+    assert (repro.script.count("torch.f(1)"), repro.header.symptom.text) == (1, "tensor(2)")
+
+
+def test_code_that_is_given_twice_for_one_release_is_run_twice(take):
+    text = on_release("On 1.9:", "tensor(1)") + on_release("And once more:", "tensor(2)")
+    assert take(text, "issue.md").script.count("torch.f(1)") == 2
+
+
+def test_the_last_value_prints_where_the_report_says_what_it_should_be(take):
+    assert "displayhook(x.sum())" in take(fenced("x = torch.f(1)\nx.sum()") + "It should be 0.", "issue.md").script

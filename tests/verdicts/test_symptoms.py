@@ -292,7 +292,10 @@ def test_a_change_among_several_pasted_lines_is_not_called_a_regression():
 
 
 def test_a_script_that_stops_early_everywhere_says_nothing_of_the_symptom():
-    assert following("crash", "", [EARLIER] * 3, bad="1.1.0").answer.startswith("No answer: no release could be")
+    assert following("crash", "", [MISSING, EARLIER, EARLIER], bad="1.1.0").answer == (
+        "No answer: no release tried ends as reported, or runs it to its end."
+        " On each release tried from 1.1.0 to 1.1.1 it fails with ValueError: can't read that array."
+    )
 
 
 def test_words_that_any_message_has_do_not_make_a_rewording():
@@ -1126,14 +1129,15 @@ def test_a_call_whose_arguments_are_still_refused_in_other_words_is_not_fixed():
 
 
 @pytest.mark.parametrize(
-    ("kind", "text", "shown", "doubt"),
+    ("kind", "text", "shown"),
     [
-        ("output", "7", prints("7"), "how torch is meant to work"),
-        ("no error", "", PASS, "how torch is meant to work"),
-        ("exception", "ValueError: the size must be positive", CHECK, "torch's intended answer"),
+        ("output", "7", prints("7")),
+        ("no error", "", PASS),
+        ("exception", "ValueError: the size must be positive", CHECK),
     ],
 )
-def test_what_no_release_does_otherwise_may_be_intended(kind, text, shown, doubt):
+def test_what_no_release_does_otherwise_may_be_intended(kind, text, shown):
+    doubt = "either an old bug or how torch is meant to work"
     assert doubt in following(kind, text, [MISSING, shown, shown]).answer
     other = CHECK if shown is PASS else prints("8")
     assert doubt not in following(kind, text, [other, shown, shown]).answer
@@ -1149,3 +1153,32 @@ def test_what_no_release_does_otherwise_may_be_intended(kind, text, shown, doubt
 )
 def test_a_crash_or_a_slip_inside_torch_is_never_said_to_be_intended(kind, text, shown):
     assert following(kind, text, [shown, shown]).answer.endswith("(2 releases from 1.0.0 to 1.1.0).")
+
+
+def test_a_feature_that_no_release_supports_is_told_by_the_newest_error():
+    unsupported = raises("RuntimeError", "that tangent is not supported")
+    assert answer([MISSING] * 3 + [unsupported] * 2, script=SCRIPT)[0].answer == (
+        "No answer: no release tried runs the script to its end."
+        " On each release tried from 1.2.0 to 1.2.1 it fails with RuntimeError: that tangent is not supported."
+    )
+
+
+@pytest.mark.parametrize(("took", "told"), [(2, True), (50, False)])
+def test_a_loop_that_long_outlasts_the_failure_may_be_free_of_it(took, told):
+    endless = Outcome(-9, limit="time", seconds=120, advancing=True)
+    row = answer([replace(FAIL, seconds=took), endless], script=SCRIPT)[0]
+    assert verdicts(row) == "fail inconclusive"
+    assert ("On 1.1.0 it had not failed when it was stopped after 120 s" in row.answer) == told
+
+
+@pytest.mark.parametrize(
+    ("pasted", "by_chance"), [("tensor([0., 0.], grad_fn=<ViewBackward0>)", False), ("0.25", True)]
+)
+def test_random_output_is_no_reason_for_pasted_zeros_not_to_show(pasted, by_chance):
+    row = following("output", pasted, [lambda run: prints(f"0.7{run.repeat}1")] * 2)
+    assert ("none would repeat the pasted one" in row.answer) == by_chance
+
+
+def test_a_number_that_ends_a_sentence_stays_in_the_signature():
+    row = answer([raises("IndexError", "numel() == 0. Give a dim for 0.25 or 3. here")])[0]
+    assert row.cells[0].signature == "IndexError: numel() == 0. Give a dim for N or N here"

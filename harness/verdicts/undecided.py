@@ -1,0 +1,65 @@
+"""What the releases that decide nothing did, in words. It is often the best clue that there is."""
+
+import itertools
+from collections import Counter
+
+from harness.verdicts.cells import Judged
+from harness.verdicts.failures import same_failure
+from harness.verdicts.history import History
+from harness.verdicts.story import listed, name
+
+_MUCH_LONGER = 5  # times as long as it took to fail
+
+
+def no_release_decided(history: History) -> str:
+    if stopped := _newest_that_stop_alike(history):
+        first, last = name(stopped[0].column), name(stopped[-1].column)
+        where = f"each release tried from {first} to {last}" if stopped[1:] else last
+        which = "ends as reported, or runs it to its end" if history.hunting else "runs the script to its end"
+        return f"No answer: no release tried {which}. On {where} it fails with {_signature(stopped[-1])}."
+    commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
+    why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
+    return f"No answer: no release could be decided{why}."
+
+
+def _newest_that_stop_alike(history: History) -> list[Judged]:
+    """Where every run failed. The oldest releases mostly lack what the script uses, which is no news."""
+    failures = [cell.shown.failure for cell in history.cells]
+    newest = failures[-1] if failures else None
+    if newest is None or not all(cell.shown.failure or cell.verdict == "unsupported" for cell in history.cells):
+        return []
+
+    def is_alike(cell: Judged) -> bool:
+        return cell.shown.failure is not None and same_failure(cell.shown.failure, newest)
+
+    return [*itertools.takewhile(is_alike, reversed(history.cells))][::-1]
+
+
+def raised(history: History) -> str:
+    stopped = [cell for cell in history.cells if not cell.decided and cell.shown.failure]
+    if not stopped:
+        return ""
+    others = f" It stops on {len(stopped) - 1} more, too." if stopped[1:] else ""
+    return f" Undecided: {name(stopped[-1].column)}, where it fails with {_signature(stopped[-1])}.{others}"
+
+
+def outlasted(history: History) -> str:
+    """A loop that runs until the bug shows has no end where the bug is not."""
+    failing = [cell for cell in history.releases if cell.bad and not cell.shown.outcome.limit]
+    if not failing:
+        return ""
+    took = max(cell.shown.outcome.seconds for cell in failing)
+    slow = [cell for cell in history.cells if cell.shown.too_slow and not cell.decided]
+    slow = [cell for cell in slow if cell.shown.outcome.seconds > _MUCH_LONGER * took]
+    if not slow:
+        return ""
+    lasted = min(cell.shown.outcome.seconds for cell in slow)
+    return (
+        f" Where it fails, it does so within {max(took, 1):.0f} s. On {listed([name(cell.column) for cell in slow])}"
+        f" it had not failed when it was stopped after {lasted:.0f} s, so the bug may not be there."
+    )
+
+
+def _signature(cell: Judged) -> str:
+    assert cell.shown.failure
+    return cell.shown.failure.signature.rstrip(".")
