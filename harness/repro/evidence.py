@@ -56,6 +56,7 @@ class Sentence:
     section: Stance
     owner: int | None = None  # for a comment, the line of code that it is about
     follows: int = 0  # for prose, how many things had been shown before it
+    is_comment: bool = False
 
 
 @dataclass
@@ -211,7 +212,7 @@ class _Reader:
 
     def _comment(self, comment: str) -> None:
         comment = self._without_label(comment[:LONGEST])
-        self.found.said.append(Sentence(comment, "neutral", self._owner))
+        self.found.said.append(Sentence(comment, "neutral", self._owner, is_comment=True))
         self._quotations(comment, "comment", "neutral")
 
     def _failure(self, line: str, source: Source, is_verbatim: bool) -> bool:
@@ -226,6 +227,7 @@ class _Reader:
             if not self._in_traceback:
                 self._in_traceback, self._in_collect_env, self._quoted = True, False, []
             self._in_collect_env |= "collect_env.py" in text
+            self._quoted += printed.raise_in_heading(text)
         elif printed.is_exception(text, self._in_traceback and at_margin):
             if (self._chained or goes_on) and last and last.kind == "exception":  # the first only wraps this one
                 last.text = text

@@ -61,6 +61,12 @@ def is_exception(text: str, ends_a_traceback: bool) -> bool:
     return bool(_EXCEPTION.match(text)) and text.rstrip(":") not in ("Error", "Exception")
 
 
+def raise_in_heading(text: str) -> list[str]:
+    """IPython names the error above its traceback, which tells as much as a quoted `raise`."""
+    found = re.match(rf"({ERROR_NAME}|{ODD_ERROR_NAME}) +Traceback", text)
+    return [f"raise {found[1]}"] if found else []
+
+
 def raised_by(quoted: list[str]) -> str:
     """The class of error that a traceback with these lines of code ends in: the outermost `raise` has the last word."""
     for line in quoted:

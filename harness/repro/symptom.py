@@ -196,7 +196,13 @@ def _misses_an_error(said: list[Sentence], facts: list[str], output: Symptom | N
     if wishes:
         return True
     expects_a_value = output is not None and bool(output.expected)
-    return lacks and not expects_a_value and not any(map(_says_wrong, facts))
+    return lacks and not (expects_a_value or any(map(_says_wrong, facts)) or _complains_of_an_error(said))
+
+
+def _complains_of_an_error(said: list[Sentence]) -> bool:
+    """The prose says that something fails. Then a comment that a part raises no error only marks the contrast."""
+    prose = [each.text for each in said if not each.is_comment and each.section == "neutral"]
+    return any(map(wording.FAILS.search, prose)) and not any(map(wording.lacks_error, prose))
 
 
 def _may_swallow_it(said: list[Sentence], tree: ast.Module) -> bool:

@@ -85,6 +85,7 @@ OTHER_TROUBLE = re.compile(
     r"(?i)\b(raises|throws|crash(es|ed)?|fails with|errors out|(an|this|the following) (error|exception)"
     r"|slow(er|down)?|leak(s|ing)?)\b"
 )
+FAILS = re.compile(rf"(?i)\b(breaks|fails(?! to)|cannot|can't)\b|{_NOT} work")
 ANY_FAILURE = re.compile(
     r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|fail|break|broke|unsupported)"
     rf"|{_NOT} (\w+ )?(work|support|run|compile)"

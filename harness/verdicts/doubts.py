@@ -57,6 +57,8 @@ def maybe_intended(evidence: Evidence, history: History) -> str:
     failures = [failure for cell in history.releases for failure in cell.failures]
     if any(failure.is_crash or (failure.raised and absence.is_accident(failure.raised)) for failure in failures):
         return ""
+    if all(failure.raised and absence.lacks_name(failure.raised) for failure in failures):
+        return " No release tried has that name there, so the script may be at fault."
     return " No release was seen to do otherwise, so it is either an old bug or how torch is meant to work."
 
 

@@ -985,3 +985,16 @@ def test_code_that_is_given_twice_for_one_release_is_run_twice(take):
 
 def test_the_last_value_prints_where_the_report_says_what_it_should_be(take):
     assert "displayhook(x.sum())" in take(fenced("x = torch.f(1)\nx.sum()") + "It should be 0.", "issue.md").script
+
+
+@pytest.mark.parametrize(
+    ("prose", "kind"), [("It breaks for a matrix.", None), ("These are inconsistent.", "no error")]
+)
+def test_a_comment_that_one_part_raises_nothing_is_the_contrast_where_the_prose_says_that_it_fails(take, prose, kind):
+    symptom = take(prose + fenced("# This does not throw an error:\ntorch.f(1)"), "issue.md").header.symptom
+    assert (symptom and symptom.kind) == kind
+
+
+def test_ipython_names_the_error_of_a_traceback_that_is_cut_short(take):
+    pasted = f"{'-' * 40}\nShapeError          Traceback (most recent call last)\n<ipython-input-7> in <mo"
+    assert take(fenced("torch.f(1)") + fenced(pasted), "issue.md").header.symptom == Symptom("exception", "ShapeError")

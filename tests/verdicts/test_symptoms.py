@@ -1182,3 +1182,8 @@ def test_random_output_is_no_reason_for_pasted_zeros_not_to_show(pasted, by_chan
 def test_a_number_that_ends_a_sentence_stays_in_the_signature():
     row = answer([raises("IndexError", "numel() == 0. Give a dim for 0.25 or 3. here")])[0]
     assert row.cells[0].signature == "IndexError: numel() == 0. Give a dim for N or N here"
+
+
+def test_a_reported_name_that_no_release_has_may_be_the_scripts_fault():
+    row = following("exception", "AttributeError: module 'torch' has no attribute 'new'", [MISSING] * 3, bad="1.1.0")
+    assert row.answer.endswith("No release tried has that name there, so the script may be at fault.")
