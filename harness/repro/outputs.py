@@ -15,7 +15,8 @@ MAX_LINES = 200
 
 _RANDOM = re.compile(
     r"\b(rand\w*|empty(_like|_strided)?|normal_?|uniform_?|bernoulli_?|multinomial|gumbel_softmax|r?sample|[dD]ropout\w*"
-    r"|Linear|Conv\w+|LSTM\w*|GRU\w*|RNN\w*|Embedding\w*|Transformer\w*|MultiheadAttention|time|perf_counter)$"
+    r"|Linear|Conv\w+|LSTM\w*|GRU\w*|RNN\w*|Embedding\w*|Transformer\w*|MultiheadAttention|\w*RandomSampler|shuffle|choices?"
+    r"|time|perf_counter)$"
 )
 _UNMISTAKABLE = re.compile(r"\(*(tensor|torch\.Size)\(|[-\[]|torch\.|(True|False|nan|-?inf)$")
 _GIVE_PLAIN_VALUES = ("item", "tolist", "stride", "len", "tuple", "equal", "allclose")

@@ -129,7 +129,7 @@ def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]
     text = re.sub(r"^(>+|[-=]+>) ?", "", lines[index].strip())
     is_quoted = text != lines[index].strip()
     is_value = bool(VALUE.match(re.sub(r"^\w+ = (?=tensor\()", "", text) if is_quoted else text))
-    like_code = bool(_LIKE_CODE.match(text)) and not is_value and not _SETTING_IN_WORDS.fullmatch(text)
+    like_code = bool(_LIKE_CODE.match(text)) and not is_value
     if _SHELL.match(text) or (is_prose(text) and not is_value and not re.match(r"assert \w+[.(\[]", text)):
         return "text", index + 1
     if text.endswith("\\") and not like_code:  # Markdown's line break
@@ -184,7 +184,7 @@ def is_pasted_value(node: ast.expr) -> bool:
 
 
 def is_prose(text: str) -> bool:
-    """Three plain words in a row, outside strings and brackets, are never Python."""
+    """Three plain words in a row, outside strings and brackets, are never Python. Nor is a setting among words."""
     depth, outside, done = 0, "", 0
     for lexeme in _LEXEME.finditer(text):
         outside += (text[done : lexeme.start()] if depth <= 0 else "") + " . "
@@ -195,7 +195,7 @@ def is_prose(text: str) -> bool:
     outside += text[done:] if depth <= 0 else ""
     words = (word.rstrip(".:!?") for word in outside.split())
     plain = "".join("w" if word.isidentifier() and not keyword.iskeyword(word) else " " for word in words)
-    return "www" in plain
+    return "www" in plain or _SETTING_IN_WORDS.fullmatch(text) is not None
 
 
 def _end_of_statement(lines: list[str], index: int, across_gaps: bool) -> int | None:

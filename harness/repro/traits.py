@@ -26,7 +26,7 @@ _LOGGERS = {"logging", "loguru", "traceback"}
 _RUN_OTHER_CODE = {"importlib", "os", "pickle", "runpy", "subprocess"}
 _WITHOUT_TORCH = sys.stdlib_module_names - _RUN_OTHER_CODE
 _HASHING = {"set", "frozenset", "hash"}
-_RANDOM = re.compile(r"\b(rand|nn\.[A-Z])|(normal|uniform|bernoulli|multinomial|sample|dropout)_?$")
+_RANDOM = re.compile(r"\b(rand|nn\.[A-Z])|(normal|uniform|bernoulli|multinomial|sample|dropout|RandomSampler)_?$")
 _COMPILER = re.compile(
     r"\btorch\.(compile\b|export\b|_export\b|_dynamo|_inductor)|\bflex_attention\b|\bdynamo_export\b|\bdynamo=True"
     r"|\bfrom torch import .*\bcompile\b|(?<!\bre)\.compile\((\)|backend|fullgraph|mode|dynamic)|\bcpp_extension\b"

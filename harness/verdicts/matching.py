@@ -60,6 +60,7 @@ def _words(line: str, most: int = _LONGEST_PASTED) -> set[str]:
 def exception_likeness(pasted: str, raised: Raised) -> float:
     kind, message = split_type(pasted)
     right_type = kind in raised.types or f"{kind}: " in raised.message  # a worker's error is wrapped in another
+    right_type |= messages.FORMER_ERROR_NAMES.get(kind) == raised.types[0]
     if not _words(message):
         return float(right_type)
     if lack_other_names(message, raised.message):

@@ -998,3 +998,8 @@ def test_a_comment_that_one_part_raises_nothing_is_the_contrast_where_the_prose_
 def test_ipython_names_the_error_of_a_traceback_that_is_cut_short(take):
     pasted = f"{'-' * 40}\nShapeError          Traceback (most recent call last)\n<ipython-input-7> in <mo"
     assert take(fenced("torch.f(1)") + fenced(pasted), "issue.md").header.symptom == Symptom("exception", "ShapeError")
+
+
+def test_what_a_random_sampler_gave_is_no_symptom(take):
+    code = fenced("print(sum(torch.utils.data.WeightedRandomSampler([1, 2], 40)) / 40)")
+    assert take(f"The ratio is off.{code}gives:" + fenced("0.575"), "issue.md").header.symptom is None

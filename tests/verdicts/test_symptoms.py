@@ -1187,3 +1187,9 @@ def test_a_number_that_ends_a_sentence_stays_in_the_signature():
 def test_a_reported_name_that_no_release_has_may_be_the_scripts_fault():
     row = following("exception", "AttributeError: module 'torch' has no attribute 'new'", [MISSING] * 3, bad="1.1.0")
     assert row.answer.endswith("No release tried has that name there, so the script may be at fault.")
+
+
+def test_an_error_of_inductor_is_known_by_the_class_that_it_had_before():
+    old, new = raises("BackendCompilerFailed", "x"), raises("InductorError", "x", bases=("BackendCompilerFailed",))
+    assert verdicts(following("exception", "InductorError", [PASS, old, PASS])) == "pass fail pass"
+    assert verdicts(following("exception", "InductorError", [old, new, FAIL])) == "fail fail inconclusive"
