@@ -15,7 +15,8 @@ import pytest
 from harness.store import store_path
 from tests.support.world import RELEASES, ROOT, TORCH, edges, processes_under, publish, verdicts
 
-BUG = 'import time\ntime.sleep(0.1)\nassert not torch.at("2.0.1")'
+BUG = 'assert not torch.at("2.0.1")'
+SLOW_BUG = f"import time\ntime.sleep(0.1)\n{BUG}"  # for what must happen while a run is under way
 FOUND = [("introduced", "2.0.1"), ("fixed", "2.1.0")]
 NOX = sys.executable, "-m", "nox", "-f", str(ROOT / "noxfile.py"), "-s", "bisect", "--"
 # The index's pauses between tries, which would only make these tests wait.
@@ -62,7 +63,7 @@ def interrupt(world, seed, program):
     """Signals a cold run at a random moment of its length, then runs it again."""
     chance = random.Random(seed)
     number = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)[seed % 3]
-    path = str(world.folder / "bug.py")
+    path = str(world.folder / world.script(SLOW_BUG))
     started = time.monotonic()
     assert edges(world.row(path, program=program)) == FOUND
     length = time.monotonic() - started
@@ -232,6 +233,7 @@ def test_a_full_disk_gives_no_verdict_and_the_next_run_finishes(world, filled):
 
 
 def test_two_runs_share_a_cache_and_a_store(world):
+    world.script(SLOW_BUG)
     other = world.script('assert not torch.at("2.1.0")', "other.py")
     processes = [world.start("bisect", name) for name in ("bug.py", other, "bug.py")]
     assert [(process.communicate(), process.returncode)[1] for process in processes] == [0, 0, 0]
