@@ -17,6 +17,7 @@ from harness import paths
 from harness.errors import UsageError
 from harness.repro import header as headers
 from harness.repro import names, packages
+from harness.repro.constants import with_plain_constants
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
 from harness.repro.last_step import add_last_step
@@ -240,6 +241,8 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
     if intake.symptom:  # it will show whether the CPU was meant
         script = names.with_device(script, f"{draft.header.title or ''}\n{draft.script}", changes)
     script = names.complete(script, changes, stops_at=stops_at)
+    if not intake.is_bare:
+        script = with_plain_constants(script, intake.symptom, changes)
     if not intake.is_bare and not intake.symptom and (idle := never_called(parse(script))):
         raise UsageError(f"the report's code defines {idle[0]}() and never calls it. Add a call, with its inputs")
 

@@ -5,11 +5,13 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import TypeVar
 
 from harness.errors import UsageError
 from harness.trees import check_compiles, tree_of
 
 Python = tuple[int, int]
+Node = TypeVar("Node", bound=ast.stmt | ast.expr)
 
 _FIELD = re.compile(r"\{[^{}]*\}")
 _F_STRING = re.compile(r"""(?i)\b(?:r?f|fr)(["'])(?:\{\{|\{[^{}]*\}|(?!\1)[^{])*\1""")
@@ -109,8 +111,8 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
 
 
-def rewrite(source: str, nodes: Iterable[ast.stmt], change: Callable[[ast.stmt, str], str]) -> str:
-    """Replaces the text of statements that don't overlap. Later lines keep their numbers."""
+def rewrite(source: str, nodes: Iterable[Node], change: Callable[[Node, str], str]) -> str:
+    """Replaces the text of statements or expressions that don't overlap. Later lines keep their numbers."""
     data = source.encode()
     starts = [0, *(found.end() for found in re.finditer(b"\n", data))]
     pieces, done = [], 0

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from harness.verdicts import side_by_side
 from harness.verdicts.criteria.output import printed, shift
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import Line, quote_difference, same_warnings
+from harness.verdicts.printing import Line, Printed, quote_difference, same_warnings
 
 _MOST_FINDINGS = 3
 
@@ -17,7 +18,7 @@ def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
     index = history.noise.first_difference(before, after) if history.noise else None
     if index is not None:
         old, new = quote_difference(before.line(index), after.line(index))
-        return f" (from {old} to {new}{_same_finding(before.lines, after.lines)})"
+        return f" (from {old} to {new}{_same_finding(before.lines, after.lines)}{_agreement(before, after)})"
     sizes = history.noise and shift(evidence, history.noise, *edge)
     return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
 
@@ -26,6 +27,13 @@ def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:
     """What the script itself concludes, where that is as it was: the values that changed may be no fix."""
     old, new = ([line[-1] for line in lines if _is_a_finding(line)] for lines in (before, after))
     return f", while it still prints `{' '.join(new)}`" if old == new and 0 < len(new) <= _MOST_FINDINGS else ""
+
+
+def _agreement(before: Printed, after: Printed) -> str:
+    """Many a script prints two results that should be the same, so this tells which side has the bug."""
+    if side_by_side.come_to_agree(before.lines, after.lines):
+        return ", so that its two results now agree"
+    return ", so that its two results now differ" if side_by_side.come_to_agree(after.lines, before.lines) else ""
 
 
 def _is_a_finding(line: Line) -> bool:

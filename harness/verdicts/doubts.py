@@ -59,7 +59,7 @@ def maybe_intended(evidence: Evidence, history: History) -> str:
         return ""
     if all(failure.raised and absence.lacks_name(failure.raised) for failure in failures):
         return " No release tried has that name there, so the script may be at fault."
-    return " No release was seen to do otherwise, so it is either an old bug or how torch is meant to work."
+    return " None of those does otherwise, so it is either their common bug or how torch is meant to work."
 
 
 def reworded(evidence: Evidence, history: History) -> str:

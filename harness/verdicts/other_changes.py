@@ -1,6 +1,6 @@
 """The changes along a row that are not those of the symptom that it follows."""
 
-from harness.verdicts import answers, differences, lookalikes, story, symptom_words
+from harness.verdicts import answers, differences, lookalikes, story, streams, symptom_words
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ
@@ -36,7 +36,9 @@ def in_words(evidence: Evidence, history: History, anything: History, others: an
     only_removals = all(story.is_removal(anything, after) for (_, after), _ in others)
     is_open = _may_be_the_bugs(evidence, history, others) and not only_removals
     whose = "which may be this bug's" if is_open else "not of this symptom"
-    return f"Other changes, {whose}: {told}{more}."
+    by_seed = any(streams.may_differ(evidence, anything, edge) for edge, _ in others[-_MOST_TOLD:])
+    doubt = f" {streams.in_words('a change of it')}" if by_seed and is_open else ""
+    return f"Other changes, {whose}: {told}{more}.{doubt}"
 
 
 def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attributed:

@@ -48,7 +48,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         transitions += changes(still, hidden, words)
     if in_doubt := [story.where(*edge) for edge, _ in edges if streams.may_differ(evidence, history, edge)]:
         which = "a change" if len(in_doubt) == len(edges) else f"the change {story.listed(in_doubt)}"
-        sentences.append(f"The output depends on the random seed, so {which} may be only another random stream.")
+        sentences.append(streams.in_words(which))
     if question.repro.whole_graph and any(not after.bad for (_, after), _ in edges):
         sentences.append(
             "That is with fullgraph=True added, under which torch may trace more: without it the graph may still break."

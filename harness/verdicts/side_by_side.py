@@ -1,6 +1,7 @@
 """Two printed results that ought to agree. A report shows them to differ, and its fix prints them alike."""
 
 import itertools
+import re
 from collections.abc import Sequence
 
 from harness.verdicts.printing import NUMBER, Line, lines_of, same_token
@@ -31,6 +32,18 @@ def all_differ(pairs: Sequence[Pair], output: str, *, like: str) -> bool:
     """Only an output with as many lines as `like` has the same results in the same places."""
     lines = _values(output)
     return bool(pairs) and len(lines) == len(lines_of(like)) and not any(_agree(lines[a], lines[b]) for a, b in pairs)
+
+
+def come_to_agree(one: Sequence[Line], other: Sequence[Line]) -> bool:
+    """Whether two results that differ in `one` are the same in `other`, where they are the only two that are printed.
+
+    A single number tells enough here if it has decimals, and is not a round one.
+    """
+    before, after = ([values for line in lines if (values := _values_in(line))] for lines in (one, other))
+    if not len(before) == len(after) == 2:
+        return False
+    is_telling = len(after[0]) >= _TELLING_VALUES or re.search(r"\.\d*[1-9]", after[0][0]) is not None
+    return is_telling and _agree(*after) and not _agree(*before)
 
 
 def _values(output: str) -> list[Line]:

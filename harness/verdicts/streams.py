@@ -16,6 +16,10 @@ def may_differ(evidence: Evidence, history: History, edge: Edge) -> bool:
     return _depends_on_seed(evidence, history, edge) and not _draw_the_same(evidence, edge)
 
 
+def in_words(change: str) -> str:
+    return f"The output depends on the random seed, so {change} may be only another random stream."
+
+
 def pending(evidence: Evidence, history: History, edge: Edge) -> list[Run]:
     """First another seed for a script that sets its own. Then, if the seed matters, a record of what is drawn."""
     if evidence.traits.seeds:

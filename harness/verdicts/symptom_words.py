@@ -69,17 +69,18 @@ def not_shown(evidence: Evidence, history: History) -> str:
     if any(cell.bad for cell in tried):
         return ""
     finished = len({cell.position for cell in history.cells if cell not in tried and _got_that_far(cell)})
+    opening = "The reported symptom did not show" + " in the pasted values" * is_unmatched_output(evidence, history)
     if not tried:
         ran = f"on any of the {finished} releases that ran the script" if finished else "on any release tried"
         unrun = _not_run(question.reported_release, history)
-        return "" if history.seen else f"The reported symptom did not show {ran}.{unrun}{_setups(evidence, history)}"
+        return "" if history.seen else f"{opening} {ran}.{unrun}{_setups(evidence, history)}"
     reasons = {story.name(cell.column): (cell.reason or "the script runs to its end").rstrip(".") for cell in tried}
     each = [f"on {release} {reason}" for release, reason in reasons.items()]
     why = "; ".join(each if len(set(reasons.values())) > 1 else set(reasons.values()))
     others = f"{finished} other release{'s' if finished > 1 else ''}"
     elsewhere = f" Nor did it on the {others} that ran the script." if finished and not history.seen else ""
     releases = _as_reported(evidence, history, list(reasons))
-    return f"The reported symptom did not show on {releases}: {why}.{elsewhere}{_setups(evidence, history)}"
+    return f"{opening} on {releases}: {why}.{elsewhere}{_setups(evidence, history)}"
 
 
 def _not_run(reported: str | None, history: History) -> str:

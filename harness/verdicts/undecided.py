@@ -15,8 +15,10 @@ def no_release_decided(history: History) -> str:
     if stopped := _newest_that_stop_alike(history):
         first, last = name(stopped[0].column), name(stopped[-1].column)
         where = f"each release tried from {first} to {last}" if stopped[1:] else last
-        which = "ends as reported, or runs it to its end" if history.hunting else "runs the script to its end"
-        return f"No answer: no release tried {which}. On {where} it fails with {_signature(stopped[-1])}."
+        fails = f"On {where} it fails with {_signature(stopped[-1])}."
+        if history.hunting:
+            return f"No answer: no release tried ends as reported, or runs the script to its end. {fails}"
+        return f"No release tried runs the script to its end. {fails} Check that this is the bug, and not a slip."
     commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
     why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
     return f"No answer: no release could be decided{why}."
@@ -41,6 +43,15 @@ def raised(history: History) -> str:
         return ""
     others = f" It stops on {len(stopped) - 1} more, too." if stopped[1:] else ""
     return f" Undecided: {name(stopped[-1].column)}, where it fails with {_signature(stopped[-1])}.{others}"
+
+
+def too_old(history: History) -> str:
+    """For a bug on the first release that has what the script uses. That may be only the script's way to the bug."""
+    first = history.releases[0]
+    for cell in [cell for cell in history.cells if cell.position < first.position][-1:]:
+        if first.bad and cell.verdict == "unsupported" and cell.shown.failure:
+            return f" {name(cell.column)} can't run the script ({_signature(cell)})."
+    return ""
 
 
 def outlasted(history: History) -> str:

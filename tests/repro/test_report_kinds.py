@@ -1003,3 +1003,21 @@ def test_ipython_names_the_error_of_a_traceback_that_is_cut_short(take):
 def test_what_a_random_sampler_gave_is_no_symptom(take):
     code = fenced("print(sum(torch.utils.data.WeightedRandomSampler([1, 2], 40)) / 40)")
     assert take(f"The ratio is off.{code}gives:" + fenced("0.575"), "issue.md").header.symptom is None
+
+
+def test_torchs_constants_are_plain_numbers_in_a_report(take):
+    script = take("Odd:" + fenced("print('torch.inf', torch.f(-torch.inf, torch.pi), f'{torch.nan}')"), "a.md").script
+    assert "print('torch.inf', torch.f(-float('inf'), 3.141592653589793), f'{torch.nan}')" in script
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("import torch\nprint(torch.pi)", "bare.py"),
+        (fenced("torch.compile(lambda: torch.pi)()"), "compiled.md"),
+        (fenced("torch.jit.trace(lambda: torch.pi, ())"), "traced.md"),
+        (fenced("print(torch.pi)") + fenced("AttributeError: module 'torch' has no attribute 'pi'"), "missing.md"),
+    ],
+)
+def test_torchs_constants_stay_where_their_spelling_may_matter(take, text, name):
+    assert "torch.pi" in take(text, name).script

@@ -293,7 +293,7 @@ def test_a_change_among_several_pasted_lines_is_not_called_a_regression():
 
 def test_a_script_that_stops_early_everywhere_says_nothing_of_the_symptom():
     assert following("crash", "", [MISSING, EARLIER, EARLIER], bad="1.1.0").answer == (
-        "No answer: no release tried ends as reported, or runs it to its end."
+        "No answer: no release tried ends as reported, or runs the script to its end."
         " On each release tried from 1.1.0 to 1.1.1 it fails with ValueError: can't read that array."
     )
 
@@ -1137,7 +1137,7 @@ def test_a_call_whose_arguments_are_still_refused_in_other_words_is_not_fixed():
     ],
 )
 def test_what_no_release_does_otherwise_may_be_intended(kind, text, shown):
-    doubt = "either an old bug or how torch is meant to work"
+    doubt = "either their common bug or how torch is meant to work"
     assert doubt in following(kind, text, [MISSING, shown, shown]).answer
     other = CHECK if shown is PASS else prints("8")
     assert doubt not in following(kind, text, [other, shown, shown]).answer
@@ -1158,8 +1158,9 @@ def test_a_crash_or_a_slip_inside_torch_is_never_said_to_be_intended(kind, text,
 def test_a_feature_that_no_release_supports_is_told_by_the_newest_error():
     unsupported = raises("RuntimeError", "that tangent is not supported")
     assert answer([MISSING] * 3 + [unsupported] * 2, script=SCRIPT)[0].answer == (
-        "No answer: no release tried runs the script to its end."
+        "No release tried runs the script to its end."
         " On each release tried from 1.2.0 to 1.2.1 it fails with RuntimeError: that tangent is not supported."
+        " Check that this is the bug, and not a slip."
     )
 
 
@@ -1193,3 +1194,21 @@ def test_an_error_of_inductor_is_known_by_the_class_that_it_had_before():
     old, new = raises("BackendCompilerFailed", "x"), raises("InductorError", "x", bases=("BackendCompilerFailed",))
     assert verdicts(following("exception", "InductorError", [PASS, old, PASS])) == "pass fail pass"
     assert verdicts(following("exception", "InductorError", [old, new, FAIL])) == "fail fail inconclusive"
+
+
+def test_the_answer_says_what_keeps_the_release_before_the_bugs_first_from_running():
+    said = "1.0.0 can't run the script (AttributeError: module 'torch' has no attribute 'new')."
+    assert following("crash", "", [MISSING, CRASH, PASS]).answer.endswith(said)
+    assert "can't run" not in following("crash", "", [MISSING, PASS, CRASH]).answer
+
+
+def test_a_pasted_output_that_no_release_prints_is_only_said_not_to_show_in_those_values():
+    row = following("output", "norm 4096.0", [prints("norm 5792.6"), prints("norm 10000.0")])
+    assert row.answer.startswith("The reported symptom did not show in the pasted values on any of the 2 releases")
+
+
+def test_two_printed_results_are_said_to_agree_or_differ():
+    alike, unlike = prints("a 999.88\nb 999.88"), prints("a 999.88\nb 3.5")
+    said = answer([alike, unlike, alike], script=SCRIPT)[0].answer
+    assert re.search(r"in 1.1.0 \([^)]*two results now differ\) and in 1.1.1 \([^)]*two results now agree\)", said)
+    assert "two results" not in answer([prints("1\n2"), prints("2\n2")], script=SCRIPT)[0].answer
