@@ -14,7 +14,7 @@ RELEASE = r"(?<![\w.])v?(?P<release>[012]\.\d{1,2}(?:\.\d{1,2})?(?:(?:a|b|rc)\d+
 _IS = r"[\s*`'\":=]{1,12}"
 _EXAMPLE = r" \(e\.g\.[^)]{0,20}\)"  # the issue template's own
 _FIELD = re.compile(
-    rf"(?i)^\W{{0,8}}(?:py)?torch(?:_version|\W{{1,4}}version|\.__version__|(?=\W{{0,2}}:)){_IS}{RELEASE}"
+    rf"(?i)^\W{{0,8}}(?:py)?torch(?:_version|\W{{1,4}}version|\.__version__|(?=\W{{0,2}}:)){_IS}(?:stable )?" + RELEASE
 )
 _PACKAGE = re.compile(
     rf"(?i)(?:^\W{{0,4}}(?:(?:pip3?|conda)\] +)?|\binstall\b.{{0,80}}? ['\"]?)(?:py)?torch(?:={{1,2}}| +\(?){RELEASE}"

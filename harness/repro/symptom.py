@@ -235,7 +235,7 @@ def _mentioned_exception(seen: list[Shown], said: list[Sentence]) -> Symptom | N
     for each in said:
         is_fact = each.section != "expected" or re.search(r"(?i)\b(above|this) code\b", each.text)
         if is_fact and wording.stance(each.text) != "contrast":
-            for found in wording.claims(_RAISED, each.text):
+            for found in wording.claims(_RAISED, wording.with_error_names(each.text)):
                 return Symptom("exception", found[1])
             for found in wording.claims(_QUOTED_MESSAGE, each.text):
                 return Symptom("exception", found[1])

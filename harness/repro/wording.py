@@ -117,10 +117,16 @@ _LACKS_ERROR = re.compile(
     | \b{_WRONGLY_ACCEPTS}
     | \b(accepts?|allows?)\ (an?\ )?(invalid|illegal|out-of-\w+) | \b(is|are)\ (silently\ )?accepted\b"""
 )
+_BUILTIN_ERROR = re.compile(r"(?i)\b(assertion|attribute|index|key|overflow|recursion|runtime|type|value) ?error\b")
 _OR_ELSE = re.compile(
     r"(?i)\beither\b.*\bor\b"
     r"|\bor,? (at (the very )?least|else|(it )?should|return|give|produce|be|work|raise|throw|error|an? e)"
 )
+
+
+def with_error_names(sentence: str) -> str:
+    """Python's own errors as they are spelled, for "assertionerror" and "an assertion error"."""
+    return _BUILTIN_ERROR.sub(lambda found: f"{found[1].capitalize()}Error", sentence)
 
 
 def sentences(text: str) -> list[str]:

@@ -1021,3 +1021,12 @@ def test_torchs_constants_are_plain_numbers_in_a_report(take):
 )
 def test_torchs_constants_stay_where_their_spelling_may_matter(take, text, name):
     assert "torch.pi" in take(text, name).script
+
+
+@pytest.mark.parametrize("words", ["It throws assertionerror in codegen.", "It raises an assertion error."])
+def test_an_error_that_is_named_in_small_letters_is_the_symptom(take, words):
+    assert take(words + fenced("torch.f(1)"), "issue.md").header.symptom == Symptom("exception", "AssertionError")
+
+
+def test_a_release_that_is_called_stable_is_the_reported_one(take):
+    assert take(fenced("torch.f()") + " - PyTorch Version (e.g., 1.0): stable 1.4", "issue.md").header.bad == "1.4.0"
