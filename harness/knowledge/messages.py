@@ -37,7 +37,8 @@ MISSING_CASE = Message(
     r"|unsupported (d?type|scalar ?type|layout|device|backend|tensor (type|layout))"
     r"|Could not run '[\w:.]+' with arguments|can't convert np\.ndarray|Didn't find kernel to dispatch"
     r"|Expected object of (scalar )?type|expected (backend|device) \w+ and dtype|expected type torch\."
-    r"|Unknown builtin op|Cannot access data pointer of Tensor|No function is registered for schema",
+    r"|Unknown builtin op|Cannot access data pointer of Tensor|No function is registered for schema"
+    r"|Cannot register complex types",
     "\"add_cpu\" not implemented for 'Half'",
 )
 INTERNAL_ASSERT = Message(

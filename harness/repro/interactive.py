@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from harness.errors import UsageError
 from harness.repro.reach import Function
@@ -21,15 +21,20 @@ _TIMER_OPTIONS = re.compile(r"((-[nrp] ?\d+|-[oqtc])(\s+|$))*")
 
 def echo(lines: list[str], choose: Callable[[ast.Module], list[ast.stmt]]) -> list[str]:
     """Makes the bare expressions among the chosen statements print as the REPL would: their repr, unless None."""
-    source = "\n".join(lines)
-    tree = try_parse(source)
-    shown = [node for node in (choose(tree) if tree else []) if isinstance(node, ast.Expr) and worth_showing(node)]
+    tree = try_parse("\n".join(lines))
+    return echo_each(lines, [node for node in (choose(tree) if tree else []) if isinstance(node, ast.Expr)])
 
-    def wrap(node: ast.stmt, text: str) -> str:
-        is_tuple = isinstance(node, ast.Expr) and isinstance(node.value, ast.Tuple)
-        return f"displayhook(({text}))" if is_tuple else f"displayhook({text})"
 
-    return rewrite(source, shown, wrap).split("\n")
+def echo_each(lines: list[str], statements: Iterable[ast.stmt]) -> list[str]:
+    """Makes these statements print their values: a bare expression's, or that which is given to a name."""
+
+    def printing(node: ast.stmt, text: str) -> str:
+        if not isinstance(node, ast.Expr):
+            return f"{text}; displayhook({name_assigned(node)})"
+        return f"displayhook(({text}))" if isinstance(node.value, ast.Tuple) else f"displayhook({text})"
+
+    shown = [node for node in statements if name_assigned(node) or (isinstance(node, ast.Expr) and worth_showing(node))]
+    return rewrite("\n".join(lines), shown, printing).split("\n")
 
 
 def echo_all(lines: list[str]) -> list[str]:
@@ -60,11 +65,16 @@ def echo_last(lines: list[str]) -> list[str]:
 
 def echo_result(lines: list[str]) -> list[str]:
     """As `echo_last`, but a last statement that keeps its value under a name shows it too."""
-    source = "\n".join(lines)
-    match tree.body[-1:] if (tree := try_parse(source)) else None:
-        case [ast.Assign(targets=[ast.Name(id=name)]) as last]:
-            return rewrite(source, [last], lambda _, text: f"{text}; displayhook({name})").split("\n")
-    return echo_last(lines)
+    tree = try_parse("\n".join(lines))
+    last = tree.body[-1:] if tree else []
+    return echo_each(lines, last) if any(map(name_assigned, last)) else echo_last(lines)
+
+
+def name_assigned(statement: ast.stmt) -> str:
+    match statement:
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return name
+    return ""
 
 
 def worth_showing(statement: ast.Expr) -> bool:

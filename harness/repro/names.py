@@ -15,6 +15,7 @@ from harness.repro.syntax import at_line, dotted, first_line, last_line, parse, 
 # For a name used as `name.something`.
 _MODULES = {
     **{name: f"import {name}" for name in ("torch", "numpy", "torchvision", "pytest", "scipy")},
+    **{name: f"import {name}" for name in ("onnx", "onnxruntime", "einops", "torchaudio", "transformers")},
     **{name: f"from torch import {name}" for name in ("nn", "optim", "autograd", "jit", "fx", "distributions")},
     **{name: f"from torchvision import {name}" for name in ("transforms", "models")},
     "F": "import torch.nn.functional as F",
@@ -24,6 +25,7 @@ _MODULES = {
     "cudnn": "from torch.backends import cudnn",
     "dist": "import torch.distributed as dist",
     "mp": "import torch.multiprocessing as mp",
+    "ort": "import onnxruntime as ort",
     "pd": "import pandas as pd",
     "plt": "import matplotlib.pyplot as plt",
     "Image": "from PIL import Image",

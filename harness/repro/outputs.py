@@ -6,7 +6,7 @@ import re
 
 from harness.repro import printed, statements
 from harness.repro.evidence import Evidence, Shown
-from harness.repro.interactive import worth_showing
+from harness.repro.interactive import name_assigned, worth_showing
 from harness.repro.report import Report
 from harness.repro.syntax import dotted, last_line
 from harness.values.repro import Symptom
@@ -21,11 +21,12 @@ _RANDOM = re.compile(
 _UNMISTAKABLE = re.compile(r"\(*(tensor|torch\.Size)\(|[-\[]|torch\.|(True|False|nan|-?inf)$")
 _GIVE_PLAIN_VALUES = ("item", "tolist", "stride", "len", "tuple", "equal", "allclose")
 _MARKED_AS_RAISING = re.compile(r"(?i)\s*[^#\s][^#]*# *(error|raises|throws)\b(?! *[=:] *[-\d])")
+_MAKES_AN_INPUT = re.compile(r"|\w*[tT]ensor|(ones|zeros|full|empty|rand)\w*|arange|eye|view|reshape|to|float|double")
 _SIGN_OF_A_BUG = re.compile(r"\b(nan|inf|False|None)\b")
 
 
 def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[Symptom | None, list[ast.stmt]]:
-    """The symptom, and the bare expressions that must print for it to show."""
+    """The symptom, and the statements whose values must print for it to show."""
     if any(map(_MARKED_AS_RAISING.match, report.code)) and not statements.catches_errors(tree):
         return None, []  # the script stops there, so the values that the report gives are from other runs
     at = statements.by_line(tree)
@@ -44,6 +45,7 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
         at[each.owner]
         for each in wrong or right
         if each.owner in at and (each.is_direct or not prints) and not statements.prints(at[each.owner])
+        if _is_bare(at[each.owner]) or (not prints and _is_a_result_with_its_value(at[each.owner], each))
     ]
     if wrong:  # a comment between two comparisons may be about either
         silent += [node for node in tree.body if isinstance(node, ast.Expr) and isinstance(node.value, ast.Compare)]
@@ -78,10 +80,19 @@ def _comes_from(value: Shown, at: dict[int, ast.stmt], prints: bool) -> bool:
         return not value.is_direct or "__version__" not in ast.dump(statement)
     if prints and not (value.is_direct and value.source == "comment") and not _is_bare(statement):
         return True
+    if not prints and _is_a_result_with_its_value(statement, value):
+        return True
     # After a bare call, a comment such as `# (2, 3)` is more often a note of the shape.
     asks_for_it = isinstance(statement, ast.Expr) and not isinstance(statement.value, ast.Call)
     is_clear = value.source != "comment" or is_plain or asks_for_it or bool(_UNMISTAKABLE.match(value.text))
     return is_clear and (_is_bare(statement) or (prints and not value.is_direct))
+
+
+def _is_a_result_with_its_value(statement: ast.stmt, value: Shown) -> bool:
+    """As in `out = torch.f(x)  # tensor([nan])`. After code that only makes an input, the comment is a note."""
+    is_its_own = value.source == "comment" and value.is_direct and value.text.startswith("tensor(")
+    is_a_result = not _MAKES_AN_INPUT.fullmatch(statements.operation(statement))
+    return is_its_own and is_a_result and statement.col_offset == 0 and bool(name_assigned(statement))
 
 
 def _ends_of_cells(report: Report, tree: ast.Module) -> list[ast.stmt]:
@@ -89,7 +100,7 @@ def _ends_of_cells(report: Report, tree: ast.Module) -> list[ast.stmt]:
     return [
         node
         for node, after in itertools.pairwise(tree.body)
-        if any(line.startswith("# %%") for line in report.code[last_line(node) : after.lineno - 1])
+        if _is_bare(node) and any(line.startswith("# %%") for line in report.code[last_line(node) : after.lineno - 1])
     ]
 
 

@@ -11,7 +11,7 @@ from harness.repro import printed, statements, wording
 from harness.repro.contrasts import go_on_past_errors, leave_out_contrasts
 from harness.repro.evidence import Evidence, Sentence, Shown, gather
 from harness.repro.graph_breaks import make_breaks_raise
-from harness.repro.interactive import echo
+from harness.repro.interactive import echo_each
 from harness.repro.outputs import wrong_output
 from harness.repro.report import Report
 from harness.repro.reruns import leave_out_reruns
@@ -51,7 +51,7 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
         return None
     output, silent = wrong_output(report, tree, evidence)
     if silent:
-        report.code = echo(report.code, lambda _: list(set(silent)))
+        report.code = echo_each(report.code, set(silent))
     symptom = make_breaks_raise(
         report, parse("\n".join(report.code)), evidence, _choose(evidence, tree, output), changes
     )

@@ -102,6 +102,7 @@ def traits_of(script: str) -> Traits:
     starts = statement_starts(tree)
     return Traits(
         checks=any(isinstance(node, ast.Assert | ast.Raise) for node in nodes) or any(map(_CHECK.fullmatch, called)),
+        expects_error=any(name == "raises" or name.startswith("assertRaises") for name in called),
         catches=any(isinstance(node, ast.ExceptHandler) for node in nodes),
         idle=_idle(tree, modules),
         prints=bool(called & _PRINTERS),

@@ -68,6 +68,7 @@ class Traits(Struct, frozen=True):
     """All that the search and the verdicts know of a script. `repro/traits.py` reads it from the syntax tree."""
 
     checks: bool = False  # it asserts, or raises by itself
+    expects_error: bool = False  # with `pytest.raises` or `assertRaises`, so an error may be what a pass shows
     prints: bool = False
     catches: bool = False
     idle: str = ""  # why its running to the end says nothing of a bug, to follow "the script"

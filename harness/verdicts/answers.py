@@ -108,7 +108,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
         sentences.insert(0 if comes_first else len(sentences), sentence)
     elif history.noise and (same := _prints_the_same(evidence, history)):
-        sentences.append(same)
+        sentences.insert(0 if history.runs_where_reported else len(sentences), same)
     if of_warnings:
         sentences.append(f"Only its warnings changed {listed([where(*edge) for edge in of_warnings])}.")
         if of_warnings == own and not (evidence.traits.prints or evidence.traits.checks):
@@ -224,6 +224,8 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
             f"No step of {question.ratio:g} times in {cost} was found on {extent}."
             " If it takes too much, it always did, or the rise was smaller."
         )
+    if evidence.traits.expects_error and not history.hunting:
+        return f"Nothing changes: the error that it expects is raised on {extent}. If that is the bug, all have it."
     if noise is None or evidence.traits.checks:
         return f"Never reproduced: it passes on {extent}."
     if _is_all_noise(evidence, history):

@@ -1030,3 +1030,19 @@ def test_an_error_that_is_named_in_small_letters_is_the_symptom(take, words):
 
 def test_a_release_that_is_called_stable_is_the_reported_one(take):
     assert take(fenced("torch.f()") + " - PyTorch Version (e.g., 1.0): stable 1.4", "issue.md").header.bad == "1.4.0"
+
+
+def test_a_result_with_its_value_in_a_comment_is_printed_and_an_input_is_not(take):
+    code = "x = torch.tensor([1e9])  # tensor([1.0000e+09])\nout = torch.f(x)  # tensor([nan])"
+    repro = take("It gives a wrong result." + fenced(code), "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor([nan])")
+    assert ("displayhook(out)" in repro.script, "displayhook(x)" in repro.script) == (True, False)
+
+
+def test_a_well_known_package_that_is_used_without_its_import_is_imported_and_installed(take):
+    assert take("Odd:" + fenced("print(onnx.load(torch.f()))"), "issue.md").dependencies == ("onnx",)
+
+
+def test_an_assignment_is_not_printed_for_output_that_follows_it(take):
+    repro = take(fenced("print(torch.f(1))\ny = torch.g(1)\n# %%\nz = torch.g(2)\ntensor([3.])"), "issue.md")
+    assert (repro.header.symptom.text, "displayhook" in repro.script) == ("tensor([3.])", False)

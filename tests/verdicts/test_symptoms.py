@@ -1212,3 +1212,14 @@ def test_two_printed_results_are_said_to_agree_or_differ():
     said = answer([alike, unlike, alike], script=SCRIPT)[0].answer
     assert re.search(r"in 1.1.0 \([^)]*two results now differ\) and in 1.1.1 \([^)]*two results now agree\)", said)
     assert "two results" not in answer([prints("1\n2"), prints("2\n2")], script=SCRIPT)[0].answer
+
+
+def test_a_script_that_expects_an_error_and_always_passes_is_not_said_never_to_show_its_bug():
+    row = answer([PASS] * 2, script="import pytest, torch\nwith pytest.raises(TypeError):\n    torch.f()")[0]
+    assert row.answer.startswith("Nothing changes: the error that it expects is raised on every release tried")
+
+
+def test_the_refusal_that_ends_a_crash_is_also_a_pass_before_it():
+    refused = raises("RuntimeError", "\"f\" not implemented for 'Half'")
+    assert verdicts(following("crash", "", [MISSING, refused, CRASH, refused])) == "unsupported pass fail pass"
+    assert verdicts(following("crash", "", [MISSING, refused, CRASH, PASS])) == "unsupported unsupported fail pass"

@@ -137,7 +137,14 @@ class BySymptom:
         if raised is None or failure.is_crash or absence.by_own_check(raised):
             return False
         proper = not messages.CPP_MISHAP.found_in(raised.message)
-        return proper and not self._stops_early(failure) and (not run.absent or self._after_symptom(position))
+        is_a_refusal = not run.absent or self._after_symptom(position) or failure.signature in self._later_errors
+        return proper and not self._stops_early(failure) and is_a_refusal
+
+    @cached_property
+    def _later_errors(self) -> set[str]:
+        """Where one of these also comes before the symptom, it is the check that was lost and then put back."""
+        later = (run for position, run in self._runs if self._after_symptom(position) and not run.removed)
+        return {run.failure.signature for run in later if run.failure}
 
 
 def any_same(failure: Failure | None, others: Iterable[Failure]) -> bool:
