@@ -3,6 +3,7 @@
 import ast
 import itertools
 import re
+from collections import Counter
 
 from harness.repro import printed, statements
 from harness.repro.evidence import Evidence, Shown
@@ -151,9 +152,20 @@ def _in_the_same_form(expected: list[str], wrong: list[str]) -> list[str]:
 
 
 def _is_left_to_chance(tree: ast.Module) -> bool:
-    names = statements.calls(tree)
+    idle = _only_for_an_optimizer(tree)
+    names = [name for node in tree.body if name_assigned(node) not in idle for name in statements.calls(node)]
     own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef) and _is_plain(node)}
     return any(map(_RANDOM.search, set(names) - own)) and not any("seed" in name for name in names)
+
+
+def _only_for_an_optimizer(tree: ast.Module) -> set[str]:
+    """The layers whose weights never show. A report on a scheduler needs one."""
+    nodes = list(ast.walk(tree))
+    uses = Counter(node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+    optimizers = (node for node in nodes if isinstance(node, ast.Call) and "optim" in dotted(node.func))
+    calls = (dotted(each.func) for node in optimizers for each in node.args if isinstance(each, ast.Call))
+    given = Counter(call.removesuffix(".parameters") for call in calls if call.endswith(".parameters"))
+    return {name for name, count in given.items() if uses[name] == count}
 
 
 def _is_plain(node: ast.FunctionDef | ast.ClassDef) -> bool:

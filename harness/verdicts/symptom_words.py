@@ -11,6 +11,7 @@ from harness.verdicts import reporter, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
+from harness.verdicts.printing import quote
 
 _MOST_QUOTED = 200
 
@@ -139,10 +140,12 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
         )
     if _other_platform(evidence):
         return f"{_printed_instead(history)} That does not rule the bug out on the reporter's kind of machine."
+    if evidence.question.symptom and evidence.question.symptom.expected:
+        return f" None of them prints the expected output either, so all may have the bug.{_newest_output(history)}"
     why = "a pasted output may be shortened or from another script: make the script assert what is wrong."
     if instead := _printed_instead(history):
         return f"{instead} If that is right, none of them has the bug. If it is not, {why}"
-    return f" That does not rule the bug out, since {why}"
+    return f"{_newest_output(history)} That does not rule the bug out, since {why}"
 
 
 def _is_no_chance_value(evidence: Evidence) -> bool:
@@ -166,6 +169,13 @@ def _printed_instead(history: History) -> str:
     if outputs or not finished[1:] or not 0 < len(output) <= _MOST_QUOTED:
         return ""
     return f" From {story.name(finished[0].column)} to {story.name(finished[-1].column)}, each prints `{output}`."
+
+
+def _newest_output(history: History) -> str:
+    """The reported release's own has been quoted already."""
+    newest = [cell for cell in history.cells if cell.shown.clean][-1]
+    output = quote(newest.shown.outcome.stdout)
+    return "" if history.reported == newest.position else f" {story.name(newest.column)} prints {output}."
 
 
 def _setups(evidence: Evidence, history: History) -> str:

@@ -1046,3 +1046,10 @@ def test_a_well_known_package_that_is_used_without_its_import_is_imported_and_in
 def test_an_assignment_is_not_printed_for_output_that_follows_it(take):
     repro = take(fenced("print(torch.f(1))\ny = torch.g(1)\n# %%\nz = torch.g(2)\ntensor([3.])"), "issue.md")
     assert (repro.header.symptom.text, "displayhook" in repro.script) == ("tensor([3.])", False)
+
+
+@pytest.mark.parametrize(("last", "text"), [("print(rate(sgd))", "0.5625"), ("print(layer(x).item())", None)])
+def test_a_layer_that_only_gives_an_optimizer_its_parameters_leaves_nothing_to_chance(take, last, text):
+    code = f"from os import *\nlayer = nn.Linear(1, 1)\nsgd = torch.optim.SGD(layer.parameters(), lr=1)\n{last}"
+    symptom = take("Output is wrong:" + fenced(code) + fenced("0.5625"), "a.md").header.symptom
+    assert (symptom and symptom.text) == text

@@ -1223,3 +1223,10 @@ def test_the_refusal_that_ends_a_crash_is_also_a_pass_before_it():
     refused = raises("RuntimeError", "\"f\" not implemented for 'Half'")
     assert verdicts(following("crash", "", [MISSING, refused, CRASH, refused])) == "unsupported pass fail pass"
     assert verdicts(following("crash", "", [MISSING, refused, CRASH, PASS])) == "unsupported unsupported fail pass"
+
+
+def test_where_neither_the_wrong_output_nor_the_right_one_is_printed_all_may_have_the_bug():
+    row = following("output", "-6.8829e-09", [prints("2.1e-08"), prints("3.3e-08")], expected="0.")
+    assert (
+        "None of them prints the expected output either, so all may have the bug. 1.1.0 prints `3.3e-08`." in row.answer
+    )
