@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from harness.errors import UsageError
 from harness.repro.reach import Function
+from harness.repro.statements import operation
 from harness.repro.syntax import dotted, indent_of, rewrite, try_parse
 
 # These show nothing, or only what differs between releases for reasons of its own, such as a module's repr.
@@ -64,10 +65,10 @@ def echo_last(lines: list[str]) -> list[str]:
 
 
 def echo_result(lines: list[str]) -> list[str]:
-    """As `echo_last`, but a last statement that keeps its value under a name shows it too."""
-    tree = try_parse("\n".join(lines))
-    last = tree.body[-1:] if tree else []
-    return echo_each(lines, last) if any(map(name_assigned, last)) else echo_last(lines)
+    """The last statement's value, even if it is given to a name, and that of each call like it."""
+    body = tree.body if (tree := try_parse("\n".join(lines))) else []
+    tried = {operation(node) for node in body[-1:]} - {"", "tensor"}
+    return echo_each(lines, [node for node in body if node is body[-1] or operation(node) in tried])
 
 
 def name_assigned(statement: ast.stmt) -> str:

@@ -13,9 +13,10 @@ from harness.values.builds import Build
 from harness.values.runs import Run
 from harness.verdicts import confidence, owners, rewording, story
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import unsteady_few
+from harness.verdicts.criteria.output import printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
+from harness.verdicts.printing import same_lines
 from harness.verdicts.reporter import at_the_report
 
 _Releases = list[list[Column]]  # the columns of each release that was asked for
@@ -41,6 +42,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
     if lost:  # what else changes is then all that there is to tell
         return _search(evidence, judge(evidence, history.axis, any_change=True), goal, cached)
     if runs := _for_the_reported_words(evidence, history, goal):
+        return runs
+    if runs := _between_other_outputs(evidence, history, goal):
         return runs
     if runs := _dating_the_words(evidence, history, goal) or _beside_the_unsteady(evidence, history, goal):
         return runs
@@ -100,6 +103,22 @@ def _for_the_reported_words(evidence: Evidence, history: History, goal: Goal) ->
     landmarks = (columns for columns in later if history.axis.opens_series(columns[0].position))
     unrun = next((columns for columns in landmarks if columns[0].position not in tried), [])
     return devices.first_runs(evidence, history, unrun)
+
+
+def _between_other_outputs(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
+    """Two releases that pass, and print different things, may have the reported output between them."""
+    symptom, traits = evidence.question.symptom, evidence.traits
+    if symptom is None or symptom.kind != "output" or traits.reads_clock or traits.compiles:
+        return []
+    tried = {cell.position for cell in history.cells}
+    unrun = [columns for columns in _releases(evidence, goal) if columns[0].position not in tried]
+    for before, after in itertools.pairwise(history.releases):
+        if before.bad or after.bad or same_lines(*(printed(evidence, cell).lines for cell in (before, after))):
+            continue
+        between = [columns for columns in unrun if before.position < columns[0].position < after.position]
+        if landmarks := [columns for columns in between if history.axis.opens_series(columns[0].position)]:
+            return devices.first_runs(evidence, history, landmarks[len(landmarks) // 2])
+    return []
 
 
 def _dating_the_words(evidence: Evidence, history: History, goal: Goal) -> list[Run]:

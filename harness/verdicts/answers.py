@@ -13,6 +13,7 @@ from harness.verdicts.differences import first_difference, only_warnings_differ
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
+from harness.verdicts.printing import quote
 from harness.verdicts.story import listed, name, where
 
 _MOST_QUOTED = 3  # changes of output
@@ -235,13 +236,14 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         return f"It runs to its end on {name(history.releases[0].column)}, the only release decided."
     if rounded := _changes_of_rounding(evidence, history):
         return f"Nothing changes beyond rounding on {extent}. Its last digits change {rounded}."
-    if printed(evidence, history.releases[-1]).text:
+    if text := printed(evidence, history.releases[-1]).text:
         first = history.releases[0]
         is_new = any(cell.position < first.position and cell.shown.failure for cell in history.cells)
         since = f"it has been since {name(first.column)}, the first to accept the script" if is_new else "it always was"
         if not is_new and history.axis.begins_after(question.reported_release):
             since = f"it has been since {name(first.column)} at least"
-        return f"Nothing changes: it has the same output on {extent}. If that output is wrong, {since}."
+        same = f"Nothing changes: it has the same output on {extent}. It prints {quote(text)}."
+        return f"{same} If that output is wrong, {since}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
 
 

@@ -45,6 +45,28 @@ def without_lucky_passes(evidence: Evidence, cells: list[Judged]) -> list[Judged
     ]
 
 
+def without_other_forms(cells: list[Judged]) -> list[Judged]:
+    """Where a flaky error takes several forms at one line, a release that has only the others has not passed."""
+    flaky = [cell for cell in cells if cell.verdict == "flaky" and cell.hunted]
+    lines = {failure.line for cell in flaky for failure in cell.failures if failure.raised and failure.line}
+    if not any(len(_failing_at(lines, cell)) > len(cell.failures) for cell in flaky):
+        return cells
+    return [_unless_it_fails_otherwise(cell, lines) for cell in cells]
+
+
+def _unless_it_fails_otherwise(cell: Judged, lines: set[int]) -> Judged:
+    """An error in every run is no luck, and may be the fix."""
+    failing = _failing_at(lines, cell)
+    if cell.verdict != "pass" or not failing or not cell.shown.clean:
+        return cell
+    reason = f"{len(failing)} of {len(cell.runs)} runs fail in another way at the line of the reported failure"
+    return replace(cell, verdict="inconclusive", reason=reason, shown=failing[0], other_failure=True)
+
+
+def _failing_at(lines: set[int], cell: Judged) -> list[Reading]:
+    return [run for run in cell.runs if run.failure and run.failure.line in lines]
+
+
 def _crashes_in_a_control(evidence: Evidence, cell: Judged) -> bool:
     """Only now and then: a package that crashes every run may well be the cause."""
     for runs in evidence.by_environment(cell.column.build, cell.mode):

@@ -2,9 +2,11 @@
 
 import difflib
 import functools
+import itertools
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
 
 from msgspec import Struct
@@ -110,6 +112,11 @@ def same_token(one: str, other: str) -> bool:
         return False
     margin = max(ABSOLUTE_TOLERANCE, rounding(one), rounding(other))
     return math.isclose(float(one), float(other), rel_tol=RELATIVE_TOLERANCE, abs_tol=margin)
+
+
+def same_lines(these: Sequence[Line], those: Sequence[Line]) -> bool:
+    one, other = (list(itertools.chain(*lines)) for lines in (these, those))
+    return len(one) == len(other) and all(map(same_token, one, other))
 
 
 def rounding(number: str) -> float:

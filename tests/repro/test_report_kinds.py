@@ -1053,3 +1053,9 @@ def test_a_layer_that_only_gives_an_optimizer_its_parameters_leaves_nothing_to_c
     code = f"from os import *\nlayer = nn.Linear(1, 1)\nsgd = torch.optim.SGD(layer.parameters(), lr=1)\n{last}"
     symptom = take("Output is wrong:" + fenced(code) + fenced("0.5625"), "a.md").header.symptom
     assert (symptom and symptom.text) == text
+
+
+def test_each_call_like_the_last_shows_its_result(take):
+    code = "x = torch.g(1)\nout = torch.f(x)\nx = torch.g(2)\nout = torch.f(x)"
+    script = take("The first result is wrong." + fenced(code), "issue.md").script
+    assert (script.count("displayhook(out)"), script.count("displayhook(x)")) == (2, 0)

@@ -1230,3 +1230,32 @@ def test_where_neither_the_wrong_output_nor_the_right_one_is_printed_all_may_hav
     assert (
         "None of them prints the expected output either, so all may have the bug. 1.1.0 prints `3.3e-08`." in row.answer
     )
+
+
+def test_the_reported_output_is_looked_for_between_two_releases_that_print_different_things():
+    wrong, right, newer = prints("7"), prints("8"), prints("9")
+    truth = [right, wrong, wrong, *[right] * 9, *[wrong] * 10, *[newer] * 8]
+    row = following("output", "7", truth, every=False, bad="1.1.0")
+    assert [kind for kind, _ in edges(row)] == ["introduced", "fixed", "introduced", "fixed"]
+    assert len(following("output", "7", truth[:3] + [right] * 27, every=False, bad="1.1.0").cells) < 8
+
+
+def test_an_output_that_never_changes_is_quoted():
+    assert "It prints `tensor(5.)`." in answer([prints("tensor(5.)")] * 2, script=SCRIPT)[0].answer
+
+
+def test_a_release_with_only_the_other_forms_of_a_flaky_failure_has_not_passed():
+    reported, other = (
+        raises("RuntimeError", "INTERNAL ASSERT FAILED: illegal value"),
+        raises("RuntimeError", "singular"),
+    )
+
+    def in_turn(*results):
+        return lambda run: results[run.repeat % len(results)]
+
+    symptom = "exception", "RuntimeError: INTERNAL ASSERT FAILED: illegal value"
+    row = following(*symptom, [in_turn(PASS, other), in_turn(reported, other, PASS), PASS], bad="1.1.0")
+    assert verdicts(row) == "inconclusive flaky pass"
+    assert "On 1.0.0 the same line raises another error (RuntimeError: singular)" in row.answer
+    checked = following(*symptom, [in_turn(reported, PASS), in_turn(other, PASS)], bad="1.0.0")
+    assert verdicts(checked) == "flaky pass"
