@@ -20,6 +20,7 @@ _SPAN = re.compile(r"`+([^`]+)`+")
 _LABELLED = re.compile(r"^\W*\w+(?: \w+)?: +((?:torch|nn|F)\..*)")
 _BACKTICKS = re.compile(r"^( *)`+|`{1,3} *$")
 _BOLD_LINE = re.compile(r"^( *)\*\*(\w.*)\*\*$")
+_EQUATION = re.compile(r"^([\w.]+\([^#]*\)) = ((?:tensor)?[-\d(\[][^#]*?) *(?:#|$)")
 _OLD_PRINT = re.compile(r"""^( *)print +((?=[\w"'])(?:"[^"]*"|'[^']*'|[^#"'])*)""")
 _INSTRUCTION = re.compile(
     r"(?i)((then|now|and|first|finally),? )?(run|call|do|execute|type|try|create|make|define|set)"
@@ -112,6 +113,9 @@ def without_slips(lines: list[str], changes: list[str]) -> list[str]:
         "Removed a stray space before a line of code.": [re.sub(r"^ (?=\S)", "", line) for line in lines],
         "Removed the indentation that every line but the first had.": lines[:1] + dedent(lines[1:]),
         "Removed Markdown's marks from a line of code.": [_without_emphasis(line) for line in lines],
+        "Took `call = value` for a call and what it gives.": [
+            _EQUATION.sub(r"\1  # gives \2 ", line) for line in lines
+        ],
         "Put brackets into Python 2's print.": [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines],
     }
     for change, mended in mendings.items():

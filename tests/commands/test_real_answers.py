@@ -177,6 +177,12 @@ CASES = [
         "1.5.0,1.6.0",
         verdicts={"1.5.0": "pass", "1.6.0": "pass"},
     ),
+    case(
+        "table.py",
+        "import torch.fx\ntorch.fx.symbolic_trace(torch.nn.ReLU()).graph.print_tabular()",
+        "1.8.0,2.0.1",
+        verdicts={"1.8.0": "pass", "2.0.1": "pass"},
+    ),
     case("unimported.py", "torch.mps.manual_seed", "2.0.1,2.1.0", verdicts={"2.0.1": "unsupported", "2.1.0": "pass"}),
     case(
         "sympy_moves.py",

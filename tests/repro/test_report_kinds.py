@@ -1059,3 +1059,9 @@ def test_each_call_like_the_last_shows_its_result(take):
     code = "x = torch.g(1)\nout = torch.f(x)\nx = torch.g(2)\nout = torch.f(x)"
     script = take("The first result is wrong." + fenced(code), "issue.md").script
     assert (script.count("displayhook(out)"), script.count("displayhook(x)")) == (2, 0)
+
+
+def test_a_call_that_is_set_equal_to_its_result_is_run_and_the_wrong_result_is_the_symptom(take):
+    code = "x = torch.f(1)\ntorch.g(x[:, 1]) = [2, 0]   # incorrect\ntorch.g(x.clone()) = [0, 2]   # correct"
+    repro = take("The counts are wrong." + fenced(code), "issue.md")
+    assert (repro.header.symptom.text, "displayhook(torch.g(x[:, 1]))" in repro.script) == ("[2, 0]", True)
