@@ -5,21 +5,18 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from harness.search import controls, devices, repeats
+from harness.search import controls, devices, repeats, second_looks
 from harness.search.goal import Goal
 from harness.search.order import Known, SearchHints, likely_after, narrowing, next_releases
+from harness.search.second_looks import Releases
 from harness.values.axis import Axis, Column
 from harness.values.builds import Build
 from harness.values.runs import Run
-from harness.verdicts import confidence, owners, rewording, story
+from harness.verdicts import confidence, owners, story
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
-from harness.verdicts.printing import same_lines
 from harness.verdicts.reporter import at_the_report
-
-_Releases = list[list[Column]]  # the columns of each release that was asked for
 
 
 def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[str] = ()) -> list[Run]:
@@ -41,11 +38,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         return runs
     if lost:  # what else changes is then all that there is to tell
         return _search(evidence, judge(evidence, history.axis, any_change=True), goal, cached)
-    if runs := _for_the_reported_words(evidence, history, goal):
-        return runs
-    if runs := _between_other_outputs(evidence, history, goal):
-        return runs
-    if runs := _dating_the_words(evidence, history, goal) or _beside_the_unsteady(evidence, history, goal):
+    columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
+    if runs := devices.first_runs(evidence, history, columns):
         return runs
     for edge in history.edges if goal.thorough else ():
         if axis := owners.held_still(evidence.workload, history, edge, owners.attribute(evidence, history, edge)):
@@ -94,50 +88,6 @@ def _search(evidence: Evidence, history: History, goal: Goal, cached: Collection
     return runs or devices.stand_in_runs(evidence, history, goal) or controls.for_failure(evidence, history)
 
 
-def _for_the_reported_words(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
-    """An error that is only like the reported one may be an earlier bug, so its fix doesn't end the search."""
-    if history.too_slow_to_search or not rewording.is_only_alike(evidence, history):
-        return []
-    tried, last = {cell.position for cell in history.cells}, max(history.bad_positions)
-    later = (columns for columns in _releases(evidence, goal) if columns[0].position > last)
-    landmarks = (columns for columns in later if history.axis.opens_series(columns[0].position))
-    unrun = next((columns for columns in landmarks if columns[0].position not in tried), [])
-    return devices.first_runs(evidence, history, unrun)
-
-
-def _between_other_outputs(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
-    """Two releases that pass, and print different things, may have the reported output between them."""
-    symptom, traits = evidence.question.symptom, evidence.traits
-    if symptom is None or symptom.kind != "output" or traits.reads_clock or traits.compiles:
-        return []
-    tried = {cell.position for cell in history.cells}
-    unrun = [columns for columns in _releases(evidence, goal) if columns[0].position not in tried]
-    for before, after in itertools.pairwise(history.releases):
-        if before.bad or after.bad or same_lines(*(printed(evidence, cell).lines for cell in (before, after))):
-            continue
-        between = [columns for columns in unrun if before.position < columns[0].position < after.position]
-        if landmarks := [columns for columns in between if history.axis.opens_series(columns[0].position)]:
-            return devices.first_runs(evidence, history, landmarks[len(landmarks) // 2])
-    return []
-
-
-def _dating_the_words(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
-    """Halves the releases in which the reported error was reworded."""
-    for before, after in [] if history.too_slow_to_search else rewording.edges(evidence, history):
-        unrun = set(range(before.position + 1, after.position)) - {cell.position for cell in history.cells}
-        if between := [columns for columns in _releases(evidence, goal) if columns[0].position in unrun]:
-            return devices.first_runs(evidence, history, between[len(between) // 2])
-    return []
-
-
-def _beside_the_unsteady(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
-    """Finds the ends of the few releases whose output varies between runs."""
-    unsteady = unsteady_few(evidence, history.releases) if history.noise else []
-    beside = {cell.position + step for cell in unsteady for step in (-1, 1)}
-    columns = [column for column in devices.columns_for(evidence, goal) if column.position in beside]
-    return devices.first_runs(evidence, history, columns)
-
-
 def _finishing(evidence: Evidence, history: History, goal: Goal) -> list[Run]:
     """Repeats of each cell, and then the repeats and the controls of each transition that is pinned down."""
     rate = confidence.failure_rate(history.cells)
@@ -167,7 +117,7 @@ def likely_next(evidence: Evidence, history: History, goal: Goal, running: Build
 
 
 def _choose(
-    evidence: Evidence, goal: Goal, releases: _Releases, known: list[Known | None], hints: SearchHints
+    evidence: Evidence, goal: Goal, releases: Releases, known: list[Known | None], hints: SearchHints
 ) -> list[int]:
     if not goal.every_release and not devices.searches_kernels(evidence):
         return next_releases(known, hints)
@@ -183,12 +133,12 @@ def _is_nightly(columns: list[Column]) -> bool:
     return columns[0].build.source == "nightly"
 
 
-def _releases(evidence: Evidence, goal: Goal) -> _Releases:
+def _releases(evidence: Evidence, goal: Goal) -> Releases:
     by_release = itertools.groupby(devices.columns_for(evidence, goal), lambda column: column.position)
     return [list({column.id: column for column in columns}.values()) for _, columns in by_release]
 
 
-def _known(history: History, releases: _Releases) -> list[Known | None]:
+def _known(history: History, releases: Releases) -> list[Known | None]:
     known = {
         cell.position: Known("unsupported" if cell.verdict == "unsupported" else "undecided") for cell in history.cells
     }

@@ -1,0 +1,64 @@
+"""The releases that are still worth running once every known transition is pinned down."""
+
+import itertools
+from collections.abc import Iterable
+
+from harness.values.axis import Column
+from harness.verdicts import rewording
+from harness.verdicts.criteria.output import printed, unsteady_few
+from harness.verdicts.evidence import Evidence
+from harness.verdicts.history import Edge, History
+from harness.verdicts.printing import same_lines
+
+Releases = list[list[Column]]  # the columns of each release that was asked for
+
+
+def next_columns(evidence: Evidence, history: History, releases: Releases) -> list[Column]:
+    tried = {cell.position for cell in history.cells}
+    unrun = [columns for columns in releases if columns[0].position not in tried]
+    landmarks = [columns for columns in unrun if history.axis.opens_series(columns[0].position)]
+    searched = (
+        _for_the_reported_words(evidence, history, landmarks)
+        or _between_other_outputs(evidence, history, landmarks)
+        or _dating_the_words(evidence, history, unrun)
+    )
+    if searched and not history.too_slow_to_search:
+        return searched
+    return _beside_the_unsteady(evidence, history, releases)
+
+
+def _for_the_reported_words(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:
+    """An error that is only like the reported one may be an earlier bug, so its fix doesn't end the search."""
+    if not rewording.is_only_alike(evidence, history):
+        return []
+    return next((columns for columns in landmarks if columns[0].position > max(history.bad_positions)), [])
+
+
+def _between_other_outputs(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:
+    """Two releases that pass, and print different things, may have the reported output between them."""
+    symptom, traits = evidence.question.symptom, evidence.traits
+    if symptom is None or symptom.kind != "output" or traits.reads_clock or traits.compiles:
+        return []
+    passing = (pair for pair in itertools.pairwise(history.releases) if not any(cell.bad for cell in pair))
+    unlike = (pair for pair in passing if not same_lines(*(printed(evidence, cell).lines for cell in pair)))
+    return _middle(unlike, landmarks)
+
+
+def _dating_the_words(evidence: Evidence, history: History, unrun: Releases) -> list[Column]:
+    """Halves the releases in which the reported error was reworded."""
+    return _middle(rewording.edges(evidence, history), unrun)
+
+
+def _middle(gaps: Iterable[Edge], unrun: Releases) -> list[Column]:
+    """Of the first gap that has a release left."""
+    for before, after in gaps:
+        if between := [columns for columns in unrun if before.position < columns[0].position < after.position]:
+            return between[len(between) // 2]
+    return []
+
+
+def _beside_the_unsteady(evidence: Evidence, history: History, releases: Releases) -> list[Column]:
+    """Finds the ends of the few releases whose output varies between runs."""
+    unsteady = unsteady_few(evidence, history.releases) if history.noise else []
+    beside = {cell.position + step for cell in unsteady for step in (-1, 1)}
+    return [column for columns in releases for column in columns if column.position in beside]
