@@ -86,7 +86,9 @@ def _another_error(history: History, edge: Edge) -> str:
     told = f" On {name(before.column)} the error is another: {before.failures[0].signature.rstrip('.,')}."
     if history.reported is not None and history.reported >= after.position:
         return f"{told} It changes {where(*edge)}."
-    return f"{told} If that is the bug, the change {where(*edge)} may be its fix."
+    if all(cell.failures[0].signature.startswith("Unsupported:") for cell in edge):
+        return f"{told} The graph breaks on both sides of the change {where(*edge)}, which may be only a rewording."
+    return f"{told} The change {where(*edge)} may be only a rewording, or else a check that fixed that error."
 
 
 def in_other_words_before(evidence: Evidence, history: History) -> str:

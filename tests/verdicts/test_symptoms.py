@@ -1094,7 +1094,13 @@ def test_a_change_of_output_before_the_report_is_found_where_the_oldest_release_
     assert [change.after.build for change in row.transitions] == [builds(20)[8], builds(20)[16]]
 
 
-@pytest.mark.parametrize(("bad", "said"), [(None, "the change in 1.3.0 may be its fix"), ("1.4.0", "changes in 1.3.0")])
+@pytest.mark.parametrize(
+    ("bad", "said"),
+    [
+        (None, "The change in 1.3.0 may be only a rewording, or else a check that fixed that error"),
+        ("1.4.0", "changes in 1.3.0"),
+    ],
+)
 def test_with_no_symptom_an_error_that_gives_way_to_an_unlike_one_is_dated(bad, said):
     old, new = raises("RuntimeError", "the two gradients differ"), raises("RuntimeError", "two inputs must not overlap")
     row, _ = answer([old] * 5 + [new] * 5, script=SCRIPT, every=False, header={"bad": bad})
@@ -1259,3 +1265,12 @@ def test_a_release_with_only_the_other_forms_of_a_flaky_failure_has_not_passed()
     assert "On 1.0.0 the same line raises another error (RuntimeError: singular)" in row.answer
     checked = following(*symptom, [in_turn(reported, PASS), in_turn(other, PASS)], bad="1.0.0")
     assert verdicts(checked) == "flaky pass"
+
+
+def test_with_no_symptom_a_graph_break_in_new_words_is_not_offered_as_a_fix():
+    old, new = (
+        raises("Unsupported", "inline in skipfiles: forward"),
+        raises("Unsupported", "marked as one to leave out"),
+    )
+    said = answer([old, new], script=SCRIPT)[0].answer
+    assert ("The graph breaks on both sides of the change in 1.1.0" in said, "fix" in said) == (True, False)
