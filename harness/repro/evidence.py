@@ -263,7 +263,7 @@ class _Reader:
             self._run += 1
             stance = self._stance_of(labelled[1])
             self._note("value", labelled[2], self._section if stance == "neutral" else stance, "pasted")
-        elif not is_verbatim or _is_a_label(text):
+        elif not is_verbatim or _is_a_label(text) or (labelled and self._is_labelled_error(labelled[1], labelled[2])):
             self._prose(text[:LONGEST])
         elif is_prose(text[:LONGEST]):
             self._note("words", text[:LONGEST], self._stance, "pasted")
@@ -291,6 +291,10 @@ class _Reader:
     def _is_labelled_value(self, label: str, rest: str) -> bool:
         says_which = self._stance_of(label) != "neutral" or _OUTPUT_LABEL.search(label)
         return bool(says_which) and "version" not in label.lower() and printed.is_value(rest, self._words)
+
+    def _is_labelled_error(self, label: str, rest: str) -> bool:
+        """The reporter's own label, in a block. One that the script prints is part of its output."""
+        return printed.is_exception(rest, False) and not self._words.issuperset(re.findall(r"[^\W\d]+", label))
 
     def _prose(self, text: str) -> None:
         wrapped = self._paragraph

@@ -9,7 +9,10 @@ from harness.repro.printed import ERROR_NAME
 from harness.repro.report import Report
 from harness.repro.wording import LONGEST, sentences, stance
 
-RELEASE = r"(?<![\w.])v?(?P<release>[012]\.\d{1,2}(?:\.\d{1,2})?(?:(?:a|b|rc)\d+)?(?:\.dev\d+)?)(?!\d|\.[x*])"
+RELEASE = (
+    r"(?:(?<![\w.])|(?<=[Tt]orch))v?"
+    r"(?P<release>[012]\.\d{1,2}(?:\.\d{1,2})?(?:(?:a|b|rc)\d+)?(?:\.dev\d+)?)(?!\d|\.[x*])"
+)
 
 _IS = r"[\s*`'\":=]{1,12}"
 _EXAMPLE = r" \(e\.g\.[^)]{0,20}\)"  # the issue template's own
@@ -21,7 +24,7 @@ _PACKAGE = re.compile(
     r"(?!\S* +(?:works|worked|is|was)\b)"
 )
 _ALONE = re.compile(
-    rf"(?i)\W{{0,8}}(?:Out\[\d+\]: \W?|(?:py)?torch\W{{1,3}}(?:version\W{{1,3}})?)?{RELEASE}\S*( \(.*\))?\s*$"
+    rf"(?i)\W{{0,8}}(?:Out\[\d+\]: \W?|(?:py)?torch\W{{0,3}}(?:version\W{{1,3}})?)?{RELEASE}\S*( \(.*\))?\s*$"
 )
 _VERSIONS_HEADING = re.compile(r"(?i)\W{0,8}(versions?|environment)\W*$")
 _MENTION = re.compile(
@@ -82,7 +85,8 @@ def _is_left_behind(found: re.Match[str]) -> bool:
 
 
 def _in_full(release: str) -> str:
-    return re.sub(r"^(\d+\.\d+)(?!\d|\.\d)", r"\1.0", release.lower())
+    dotted = re.sub(r"^(\d)\.0(\d)$", r"\1.0.\2", release.lower())  # 1.01 has lost a dot
+    return re.sub(r"^(\d+\.\d+)(?!\d|\.\d)", r"\1.0", dotted)
 
 
 def _could_be_torch(found: re.Match[str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness.verdicts.printing import Line, is_decimal, rounding, same_token
 
 _MOST_NUMBERS = 6  # among more, two may be close by chance
+_NEAR_ZERO = 1e-4  # single precision leaves up to this much where numbers near 1 cancel
 
 
 def same_digits(one: str, other: str) -> bool:
@@ -30,6 +31,19 @@ def show_imprecision(lines: Sequence[Line]) -> bool:
 def _is_small(number: str) -> bool:
     """Any large number is within rounding of a whole one."""
     return abs(float(number)) < 100
+
+
+def has_residues(lines: Sequence[Line]) -> bool:
+    """Whether a number is next to zero and shown in full, as what rounding leaves of a zero is: -2.9802e-08."""
+    return any(_is_near_zero(token) and float(token) != 0 and rounding(token) for line in lines for token in line)
+
+
+def same_but_for_residues(one: str, other: str) -> bool:
+    return same_token(one, other) or (_is_near_zero(one) and _is_near_zero(other))
+
+
+def _is_near_zero(token: str) -> bool:
+    return is_decimal(token) and abs(float(token)) < _NEAR_ZERO
 
 
 def first_difference(these: Sequence[Line], those: Sequence[Line]) -> tuple[str, str] | None:

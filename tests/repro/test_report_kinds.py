@@ -1065,3 +1065,21 @@ def test_a_call_that_is_set_equal_to_its_result_is_run_and_the_wrong_result_is_t
     code = "x = torch.f(1)\ntorch.g(x[:, 1]) = [2, 0]   # incorrect\ntorch.g(x.clone()) = [0, 2]   # correct"
     repro = take("The counts are wrong." + fenced(code), "issue.md")
     assert (repro.header.symptom.text, "displayhook(torch.g(x[:, 1]))" in repro.script) == ("[2, 0]", True)
+
+
+@pytest.mark.parametrize(
+    ("words", "release"),
+    [
+        ("### Versions\n\npytorch2.9.1-cu12", "2.9.1"),
+        ("It fails with torch1.8", "1.8.0"),
+        (" - PyTorch Version (e.g., 1.0): 1.01", "1.0.1"),
+        (" - PyTorch Version (e.g., 1.0): 1.10", "1.10.0"),
+    ],
+)
+def test_a_release_that_has_lost_a_space_or_a_dot(take, words, release):
+    assert take("Odd:" + fenced("torch.f()") + words, "issue.md").header.bad == release
+
+
+def test_an_error_after_the_reporters_own_label_in_a_block_is_the_symptom(take):
+    block = fenced("print(torch.f([1.5]))\n\nResult of the run: TypeError: f() takes a tuple of ints, not list")
+    assert take("Odd:" + block, "issue.md").header.symptom.text == "TypeError: f() takes a tuple of ints, not list"

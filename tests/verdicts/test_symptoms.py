@@ -1274,3 +1274,20 @@ def test_with_no_symptom_a_graph_break_in_new_words_is_not_offered_as_a_fix():
     )
     said = answer([old, new], script=SCRIPT)[0].answer
     assert ("The graph breaks on both sides of the change in 1.1.0" in said, "fix" in said) == (True, False)
+
+
+def test_with_no_symptom_the_reported_failure_in_later_words_is_no_missing_feature():
+    plain, qualified = (
+        raises("TypeError", f"{name}() missing 1 required positional argument: 'size'")
+        for name in ("__init__", "Norm.__init__")
+    )
+    row = answer([MISSING, plain, qualified, qualified], script=SCRIPT, every=True, header={"bad": "1.1.0"})[0]
+    assert verdicts(row) == "unsupported fail fail fail"
+
+
+def test_other_residues_in_place_of_the_reported_ones_are_no_fix():
+    reported, moved = "tensor([ 1.2420e-06, -2.7697e-05])", "tensor([-6.0537e-06,  0.0000e+00])"
+    outputs = ["tensor([0., 0.])", reported, moved, "tensor([0.5000, 1.2420e-06])"]
+    row = following("output", reported, [prints(each) for each in outputs], bad="1.1.0")
+    assert verdicts(row) == "pass fail inconclusive pass"
+    assert "if those should be zero, the bug is still there" in row.cells[2].reason

@@ -3,7 +3,7 @@
 import re
 
 from harness.values.axis import Axis
-from harness.verdicts import absence, devices
+from harness.verdicts import absence, devices, matching
 from harness.verdicts.cells import Judged, Result, judge_columns
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import Failure, same_failure
@@ -20,8 +20,8 @@ class ByFailure:
         present = [position for position, run, _ in failed if not run.absent]
         self._removed_after = present[-1] if present and self._first_clean == end else end
         # The reporter had what the script uses, so what looks like a missing feature on that release is the bug.
-        reported = axis.position(self._question.repro.header.bad)
-        self._reported = {failure for position, _, failure in failed if position == reported}
+        self._reported_at = axis.position(self._question.repro.header.bad)
+        self._reported = {failure for position, _, failure in failed if position == self._reported_at}
         self._picked: set[Failure] = set()
         self._pattern = pattern = None if any_failure else self._question.pattern
         if pattern:
@@ -50,11 +50,19 @@ class ByFailure:
         assert run.failure
         if not run.absent or position > self._first_clean:
             return False
-        if any(run.failure.signature == failure.signature for failure in self._reported):
+        if self._is_as_reported(position, run.failure):
             return False
         if self.hunting and self._hunted(run.failure):
             return self._hunted_once_working
         return position <= self._removed_after
+
+    def _is_as_reported(self, position: int, failure: Failure) -> bool:
+        """Later releases may word it anew. On an earlier one, other words may mean that the feature is not there."""
+        is_later = self._reported_at is not None and position > self._reported_at
+        return any(
+            failure.signature == theirs.signature or (is_later and _is_rewording(failure, theirs))
+            for theirs in self._reported
+        )
 
     def _counts(self, position: int, run: Reading) -> bool:
         return bool(run.failure and not self._not_there_yet(position, run) and self._hunted(run.failure))
@@ -80,3 +88,7 @@ class ByFailure:
         cured = [picked for picked in self._picked if picked.kind in ("signal", "hang") and picked.line == failure.line]
         proper = failure.raised is not None and not failure.is_crash and not absence.by_own_check(failure.raised)
         return bool(cured) and position > self._first_picked and proper and not run.removed
+
+
+def _is_rewording(one: Failure, other: Failure) -> bool:
+    return same_failure(one, other) and not matching.lack_other_names(one.signature, other.signature)

@@ -158,7 +158,16 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}: only part of what was reported", other=True)
         if self._differs_by_rounding(run):
             return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
+        if self._has_other_residues(run):
+            return Result("inconclusive", f"{prints}: if those should be zero, the bug is still there", other=True)
         return Result("pass", prints)
+
+    def _has_other_residues(self, run: Reading) -> bool:
+        """What rounding leaves of a zero moves with the order of the sums, which fixes nothing."""
+        pasted, output = self._wrong[0], run.outcome.stdout
+        if not (digits.has_residues(pasted) and digits.has_residues(lines_of(output))):
+            return False
+        return matching.times_printed(pasted, output, digits.same_but_for_residues) > self._times_wrong(run)
 
     def _differs_by_rounding(self, run: Reading) -> bool:
         if self._is_about_digits:
