@@ -35,6 +35,7 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
         approved |= {node for node in raising if last_line(node) <= valued}
     if _is_missed_elsewhere(evidence, raising, others):
         approved |= raising
+    approved |= raising & _errors_before_the_crash(tree, evidence)
     approved |= {node for node in raising & statements.of_numpy_alone(tree) if tried[statements.operation(node)]}
     if not any(map(statements.operation, tree.body if raising - approved else others)):
         return False
@@ -51,6 +52,21 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
         where = line_ranges(index + 1 for index in indices)
         changes.append(f"Left out the code at {where}, which only shows a correct error and would end the script.")
     return bool(indices)
+
+
+def _errors_before_the_crash(tree: ast.Module, evidence: Evidence) -> set[ast.stmt]:
+    """Where a report opens on a crash, a bare call whose only result is an ordinary error is not the bug."""
+    if not any(any(wording.claims(wording.CRASH, text)) for text in evidence.opening):
+        return set()
+    at = _top_level_by_line(tree)
+    refused, crashing = set(), set()
+    for each in evidence.shown:
+        if each.owner in at and (each.kind == "crash" or INTERNAL_ASSERT.found_in(each.text)):
+            crashing.add(at[each.owner])
+        elif each.owner in at and each.kind == "exception" and each.is_direct and each.stance != "contrast":
+            refused.add(at[each.owner])
+    last_call = max((node.lineno for node in tree.body if statements.operation(node)), default=0)
+    return {node for node in refused - crashing if isinstance(node, ast.Expr) and node.lineno < last_call}
 
 
 def _is_missed_elsewhere(evidence: Evidence, raising: set[ast.stmt], others: list[ast.stmt]) -> bool:

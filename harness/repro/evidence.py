@@ -112,7 +112,11 @@ class _Reader:
         is_verbatim = index in self._report.verbatim
         if not is_verbatim and text:
             self._block = index
-        if not text:
+        if index in self._report.edit:  # what it leads to is the script's own result, and no variation
+            self._stance, self._after_aside = "neutral", False
+            self.found.said.append(Sentence(text[:LONGEST], self._section, follows=len(self.found.shown)))
+            self._break()
+        elif not text:
             self._paragraph = ""
             self._is_message_open = False
         elif index in self._remarks:

@@ -12,6 +12,7 @@ from markdown_it import MarkdownIt
 
 from harness.repro import names
 from harness.repro.diffs import added_lines, adds_a_test
+from harness.repro.edits import first_edit
 from harness.repro.interactive import echo_last
 from harness.repro.mending import code_in_prose, step_code, with_python_prompts, without_slips
 from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_pasted_value, is_prose, looks_like_code, sift
@@ -75,7 +76,7 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
             report.left_out.update(block.numbers)
         for number, line in zip(block.numbers, block.lines, strict=True):
             report.lines[number] = line
-    blocks = _with_code(marked, changes)
+    blocks = _with_edit(_with_code(marked, changes), report, changes)
     has_fences = any(block.fenced for block in blocks)
     steps = {
         number: code
@@ -101,6 +102,21 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
     if taken := [number + 1 for number in steps if report.code[number]]:
         changes.append(f"Took the code out of the steps at {line_ranges(taken)}.")
     return report
+
+
+def _with_edit(blocks: list[_Block], report: Report, changes: list[str]) -> list[_Block]:
+    """Only where the report's one script is said to work. Otherwise the edit may as well be a remedy."""
+    edit = first_edit(report.lines)
+    scripts = [block for block in blocks if edit and block.numbers[0] not in edit.lines]
+    if edit is None or len(scripts) != 1 or not scripts[0].aside or scripts[0].numbers[0] > edit.lines.start:
+        return blocks
+    edited = edit.applied_to(scripts[0].lines)
+    if edited is None or not try_parse("\n".join(edited)):
+        return blocks
+    report.asides.update(scripts[0].numbers)  # so that its result before the edit is not taken for the symptom
+    report.edit = edit.lines
+    changes.append(f"Changed {edit.old} to {edit.new}, as line {edit.lines.start + 1} says of code that works.")
+    return [replace(scripts[0], lines=edited)]
 
 
 def _without_modules(blocks: list[_Block], report: Report, changes: list[str]) -> list[_Block]:
@@ -206,9 +222,11 @@ def _is_labelled_output(earlier: list[_Block], lead_in: str, text: str) -> bool:
 
 
 def _is_printed_by(earlier: list[_Block], text: str) -> bool:
-    """It opens with two words that a print begins with, or with what f"{total=}" prints."""
+    """It opens with two words that a print begins with, the one word of a print, or what f"{total=}" prints."""
     name, words = re.match(r"([^\s=]{1,80})=", text), re.match(r"\w+:? \w+", text)
     marks = [f"{{{name[1]}="] if name else []
+    if word := re.match(r"(\w+) *\n", text):
+        marks += [f'print("{word[1]}")', f"print('{word[1]}')"]
     if words and not try_parse(text):
         marks += [f"print({opening}{words[0]}" for opening in ('"', "'", 'f"', "f'")]
     return any(mark in block.text for mark in marks for block in earlier[-_MOST_LOOKED_BACK:])

@@ -116,6 +116,7 @@ def without_slips(lines: list[str], changes: list[str]) -> list[str]:
         "Took `call = value` for a call and what it gives.": [
             _EQUATION.sub(r"\1  # gives \2 ", line) for line in lines
         ],
+        "Closed the bracket that the last line leaves open.": _with_last_bracket(lines),
         "Put brackets into Python 2's print.": [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines],
     }
     for change, mended in mendings.items():
@@ -128,3 +129,12 @@ def without_slips(lines: list[str], changes: list[str]) -> list[str]:
 def _without_emphasis(line: str) -> str:
     """A fence may be a backtick short, and a reporter may set the failing line in bold."""
     return _BOLD_LINE.sub(r"\1\2", _BACKTICKS.sub(r"\1", line))
+
+
+def _with_last_bracket(lines: list[str]) -> list[str]:
+    """Only a call on one line that ends in a bracket: any other may have lost more than that."""
+    last = max((index for index, line in enumerate(lines) if line.strip()), default=0)
+    line = "".join(lines[last : last + 1]).rstrip()
+    if not (line.endswith((")", "]")) and try_parse(f"{line.strip()})")):
+        return lines
+    return [*lines[:last], f"{line})", *lines[last + 1 :]]

@@ -14,6 +14,7 @@ class Report:
     asides: set[int] = field(default_factory=set)  # code given as a contrast or a remedy, whether it is run or not
     ends_in_error: set[int] = field(default_factory=set)  # the last lines of asides that are said to raise
     in_prose: set[int] = field(default_factory=set)  # sentences from which code was taken
+    edit: range = range(0)  # the lines that tell of an edit which was made to the code
     ranks: int | None = None  # the number of its blocks that are each for a process of their own
     modules: dict[str, str] = field(default_factory=dict)  # the code of blocks that others import, by module name
     whole_graph: bool = False  # its torch.compile was given fullgraph=True

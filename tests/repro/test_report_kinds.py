@@ -1083,3 +1083,45 @@ def test_a_release_that_has_lost_a_space_or_a_dot(take, words, release):
 def test_an_error_after_the_reporters_own_label_in_a_block_is_the_symptom(take):
     block = fenced("print(torch.f([1.5]))\n\nResult of the run: TypeError: f() takes a tuple of ints, not list")
     assert take("Odd:" + block, "issue.md").header.symptom.text == "TypeError: f() takes a tuple of ints, not list"
+
+
+WORKING = "This code works:" + fenced("x = torch.eye(3).to_sparse()\nprint('hi')\nprint(x.sum())")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "but modifying" + fenced("x = torch.eye(3).to_sparse()") + "to" + fenced("x = torch.eye(3).to_csr()") + "gives",
+        "If I replace `to_sparse` with `to_csr`, I get:",
+    ],
+)
+def test_the_edit_that_breaks_working_code_is_made(take, edit):
+    repro = take(WORKING + fenced("hi\ntensor(3.)") + edit + fenced("hi\ntensor(7.)"), "issue.md")
+    assert (repro.script.count("to_csr()"), "to_sparse" in repro.script) == (1, False)
+    assert repro.header.symptom.text == "tensor(7.)"
+    assert any(change.startswith("Changed ") for change in repro.changes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This crashes:" + fenced("print(torch.eye(3).to_sparse())") + "Changing `to_sparse` to `to_csr` avoids it.",
+        "This code works:" + fenced("print(torch.f(2, 2))") + "If I change `2` to `to_csr`, it crashes.",
+    ],
+)
+def test_an_edit_that_may_be_a_remedy_or_has_two_places_is_not_made(take, text):
+    assert "to_csr" not in take(text, "issue.md").script
+
+
+def test_a_last_line_that_lacks_only_its_bracket_gets_it(take):
+    repro = take("It crashes:" + fenced("import torch\nc = torch.f(torch.tensor([0, 0])\n"), "issue.md")
+    assert "c = torch.f(torch.tensor([0, 0]))" in repro.script
+    with pytest.raises(UsageError, match="never closed"):
+        take("It crashes:" + fenced("import torch\nc = torch.f(torch.tensor([0, 0]), 1"), "issue.md")
+
+
+def test_an_ordinary_error_before_the_crash_that_a_report_opens_with_is_left_out(take):
+    code = "torch.f(1.5)\n# RuntimeError: it takes only integers\ntorch.g(0)"
+    assert "torch.f" not in take("A zero gives a core dump." + fenced(code), "issue.md").script
+    assert "torch.f" in take("A float is refused." + fenced(code), "issue.md").script
+    assert "torch.f" in take("It gives a core dump." + fenced("torch.f(0)  # fails\ntorch.g(0)"), "issue.md").script

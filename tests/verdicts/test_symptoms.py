@@ -1291,3 +1291,10 @@ def test_other_residues_in_place_of_the_reported_ones_are_no_fix():
     row = following("output", reported, [prints(each) for each in outputs], bad="1.1.0")
     assert verdicts(row) == "pass fail inconclusive pass"
     assert "if those should be zero, the bug is still there" in row.cells[2].reason
+
+
+def test_with_no_symptom_a_caught_want_of_what_the_reporter_had_is_no_change_of_output():
+    truth = [catching(MISSING), prints("1"), prints("1")]
+    row = answer(truth, script=CATCHES, header={"bad": "1.1.0"})[0]
+    assert (verdicts(row), edges(row)) == ("unsupported pass pass", [])
+    assert edges(answer(truth, script=CATCHES, header={"bad": "1.0.0"})[0]) == [("changed", "1.1.0")]

@@ -6,7 +6,7 @@ from harness.values.axis import Axis
 from harness.verdicts import absence, devices, matching
 from harness.verdicts.cells import Judged, Result, judge_columns
 from harness.verdicts.evidence import Evidence
-from harness.verdicts.failures import Failure, same_failure
+from harness.verdicts.failures import Failure, same_failure, without_incidentals
 from harness.verdicts.readings import Reading
 
 
@@ -15,12 +15,14 @@ class ByFailure:
         self._evidence, self._axis, self._question = evidence, axis, evidence.question
         runs, end = list(evidence.along(axis)), len(axis.releases)
         failed = [(position, run, run.failure) for position, run in runs if run.failure]
-        self._first_clean = min((position for position, run in runs if run.clean), default=end)
+        self._reported_at = axis.position(self._question.repro.header.bad)
+        self._catching = {each.handler for at, run in runs if at == self._reported_at for each in run.outcome.caught}
+        working = (position for position, run in runs if run.clean and not self._caught_as_missing(position, run))
+        self._first_clean = min(working, default=end)
         # A script that never works, but once got far enough to fail, has since lost what it needs.
         present = [position for position, run, _ in failed if not run.absent]
         self._removed_after = present[-1] if present and self._first_clean == end else end
         # The reporter had what the script uses, so what looks like a missing feature on that release is the bug.
-        self._reported_at = axis.position(self._question.repro.header.bad)
         self._reported = {failure for position, _, failure in failed if position == self._reported_at}
         self._picked: set[Failure] = set()
         self._pattern = pattern = None if any_failure else self._question.pattern
@@ -64,11 +66,21 @@ class ByFailure:
             for theirs in self._reported
         )
 
+    def _caught_as_missing(self, position: int, run: Reading) -> str:
+        """A script that catches everything runs to its end on a release that lacks what the reporter's had."""
+        if self._reported_at is None or position >= self._reported_at:
+            return ""
+        errors = (each.raised for each in run.outcome.caught if each.handler not in self._catching)
+        missing = next(filter(absence.lacks_name, errors), None)
+        return f"{missing.types[0]}: {without_incidentals(missing.message)}" if missing else ""
+
     def _counts(self, position: int, run: Reading) -> bool:
         return bool(run.failure and not self._not_there_yet(position, run) and self._hunted(run.failure))
 
     def _result(self, position: int, run: Reading) -> Result:
         failure = run.failure
+        if failure is None and (missing := self._caught_as_missing(position, run)):
+            return Result("unsupported", f"the script catches {missing}")
         if failure is None:
             blind = devices.blind_spot(self._question, run, launch_decides=self.launch_decides)
             return Result("inconclusive" if blind else "pass", blind)
