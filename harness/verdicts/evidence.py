@@ -1,5 +1,6 @@
 """A question's runs, read and sorted by environment."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
@@ -8,9 +9,10 @@ from harness.values.builds import Build
 from harness.values.devices import DeviceMode
 from harness.values.question import Question
 from harness.values.runs import EnvironmentSpec, Process, Record, Run, Workload
+from harness.verdicts import matching
 from harness.verdicts.agreement import contradicts
 from harness.verdicts.devices import modes_for
-from harness.verdicts.readings import Reading, unless_misfit, with_hang_first
+from harness.verdicts.readings import Reading, unless_broken_import, unless_misfit, with_hang_first
 
 # By the row's usual kind of process, the kinds that count towards a verdict.
 _COUNTED: dict[Process, tuple[Process, ...]] = {
@@ -48,6 +50,8 @@ class Evidence:
             reading = with_hang_first(reading)
         if self.question.varied:
             reading = unless_misfit(reading, self.question.varied.package)
+        elif not self._is_asked_about(reading):
+            reading = unless_broken_import(reading)
         self._readings[run.environment, run.mode, run.process, run.record][run.repeat] = reading
         if reading.wants_cuda:
             self.modes = modes_for(self.question, wants_cuda=True)
@@ -58,6 +62,15 @@ class Evidence:
             self._disputed.discard((run.environment, run.mode))
             if contradicts(plain, usual):
                 self._disputed.add((run.environment, run.mode))
+
+    def _is_asked_about(self, reading: Reading) -> bool:
+        """Whether the user or the report names this run's error."""
+        pattern, symptom, failure = self.question.pattern, self.question.symptom, reading.failure
+        if failure is None or failure.raised is None:
+            return False
+        if pattern:
+            return re.search(pattern, failure.text) is not None
+        return symptom is not None and matching.exception_likeness(symptom.text, failure.raised) >= matching.ALIKE
 
     def is_disputed(self, environment: EnvironmentSpec, mode: DeviceMode) -> bool:
         return (environment.identity, mode) in self._disputed

@@ -19,6 +19,7 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
 from harness.verdicts.history import Edge, History, differ, judge
+from harness.verdicts.readings import module_of
 
 Differences = dict[str, tuple[str, str]]
 _Experiment = tuple[str, EnvironmentSpec, EnvironmentSpec]
@@ -85,12 +86,8 @@ def _entered(evidence: Evidence, edge: Edge) -> set[str]:
         for run in evidence.runs(cell.column.environment, cell.mode, "quick", record="calls"):
             modules.update(run.outcome.entered)
         raised = cell.shown.outcome.raised
-        modules.update(_module(frame.file) for frame in (raised.frames if raised else ()))
+        modules.update(module_of(frame.file) for frame in (raised.frames if raised else ()))
     return set(map(package_of, modules))
-
-
-def _module(file: str) -> str:
-    return file.rpartition("site-packages/")[2].partition("/")[0].removesuffix(".py")
 
 
 def _differences(edge: Edge, used: set[str]) -> Differences:
@@ -107,7 +104,7 @@ def _blames(raised: Raised, package: str) -> bool:
     """The script named something that this package lacks, or a companion raised the error itself."""
     if absence.lacks_name(raised) and package_of(absence.module_lacking(raised)) == package:
         return True
-    return package in COMPANIONS and raised.deliberate and package_of(_module(raised.frames[-1].file)) == package
+    return package in COMPANIONS and raised.deliberate and package_of(module_of(raised.frames[-1].file)) == package
 
 
 def _is_torchs(raised: Raised) -> bool:

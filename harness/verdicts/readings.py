@@ -168,6 +168,23 @@ def unless_misfit(reading: Reading, package: str) -> Reading:
     return Reading(reading.observation, reading.fidelity, undecided="unsupported", reason=reason)
 
 
+def unless_broken_import(reading: Reading) -> Reading:
+    """An added package that lacks a library or a module of its own, as it is imported, says nothing of torch."""
+    raised = reading.failure and reading.failure.raised
+    if not (reading.failure and raised) or reading.transient or {"OSError", "ImportError"}.isdisjoint(raised.types):
+        return reading
+    importing = [f.file for f in raised.frames if f.function == "<module>" and "site-packages/" in f.file]
+    if not importing or "torch" in raised.message or any(frame.is_torchs for frame in raised.frames):
+        return reading
+    reason = f"{module_of(importing[0])} can't be imported beside it: {reading.failure.signature}"
+    return Reading(reading.observation, reading.fidelity, undecided="inconclusive", reason=reason)
+
+
+def module_of(file: str) -> str:
+    """The top-level one."""
+    return file.rpartition("site-packages/")[2].partition("/")[0].removesuffix(".py")
+
+
 def _because(skipped: Event | None) -> str:
     return f" ({skipped.text})" if skipped else ""
 

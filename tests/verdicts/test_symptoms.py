@@ -1298,3 +1298,18 @@ def test_with_no_symptom_a_caught_want_of_what_the_reporter_had_is_no_change_of_
     row = answer(truth, script=CATCHES, header={"bad": "1.1.0"})[0]
     assert (verdicts(row), edges(row)) == ("unsupported pass pass", [])
     assert edges(answer(truth, script=CATCHES, header={"bad": "1.0.0"})[0]) == [("changed", "1.1.0")]
+
+
+def while_importing(kind, message, file="<environment>/lib/python3.7/site-packages/soundfile.py"):
+    outcome = raises(kind, message, line=1)
+    return replace(outcome, raised=replace(outcome.raised, frames=(*outcome.raised.frames, Frame(file, 9, "<module>"))))
+
+
+def test_a_package_that_cannot_be_imported_is_no_failure_unless_torch_has_a_part_or_it_is_the_symptom():
+    broken = while_importing("OSError", "sndfile library not found")
+    of_torch = while_importing("ImportError", "cannot import name 'six' from 'torch'")
+    own = while_importing("OSError", "sndfile library not found", "helper.py")
+    row = answer([PASS, broken, of_torch, own], script=SCRIPT)[0]
+    assert verdicts(row) == "pass inconclusive fail fail"
+    assert row.cells[1].reason == "soundfile can't be imported beside it: OSError: sndfile library not found"
+    assert verdicts(following("exception", "OSError: sndfile library not found", [PASS, broken])) == "pass fail"
