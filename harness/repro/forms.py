@@ -23,7 +23,7 @@ from harness.repro.syntax import (
     try_parse,
     without_docstrings,
 )
-from harness.repro.topic import tells_of_failure, topic_of
+from harness.repro.topic import is_about_docs, tells_of_failure, topic_of
 from harness.repro.traits import traits_of
 from harness.repro.transcript import from_transcript, is_transcript
 from harness.repro.variables import variables_in
@@ -53,6 +53,7 @@ class Intake:
     variables: dict[str, str] = field(default_factory=dict)  # of the environment
     whole_graph: bool = False  # torch.compile was given fullgraph=True
     topic: Topic | None = None
+    about_docs: bool = False
 
 
 def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Intake:
@@ -94,6 +95,7 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
         variables={} if report.is_bare else variables_in(report),
         whole_graph=report.whole_graph,
         topic=None if symptom or report.is_bare else topic_of(report, script, changes),
+        about_docs=is_about_docs(report),
     )
 
 

@@ -278,4 +278,5 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         changes=tuple(dict.fromkeys(changes)),
         whole_graph=intake.whole_graph,
         topic=intake.topic,
+        about_docs=intake.about_docs,
     )

@@ -62,9 +62,24 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
         lines, expected = _repeatable(lines), expected if _repeatable(expected) == expected else []
     if sum(evidence.unread[run] for run in {each.run for each in wrong}) > len(wrong):
         return None, silent  # what is wrong is more likely among the other lines
+    if _breaks_off_early(wrong, tree):
+        return None, silent
     if not lines and (wrong or not expected):
         return None, silent
     return Symptom("output", "\n".join(lines), "\n".join(expected)), silent
+
+
+def _breaks_off_early(values: list[Shown], tree: ast.Module) -> bool:
+    """A paste that ends in the middle of a value, with prints still to come, may have lost the wrong line."""
+    text = "".join(each.text for each in values)
+    is_cut = sum(map(text.count, "([")) > sum(map(text.count, ")]"))
+    of_values = [node for node in tree.body if statements.prints(node) and not _prints_a_label(node)]
+    return is_cut and len(values) < len(of_values)
+
+
+def _prints_a_label(statement: ast.stmt) -> bool:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return isinstance(call, ast.Call) and all(isinstance(each, ast.Constant) for each in call.args)
 
 
 def _comes_from(value: Shown, at: dict[int, ast.stmt], prints: bool) -> bool:

@@ -9,6 +9,7 @@ from harness.values.repro import Topic
 
 _SLOW = re.compile(r"(?i)\bslow(er|down)?\b|\bperf(ormance)? (bug|regression|issue|problem|drop|degrad)")
 _MEMORY = re.compile(r"(?i)\bmemory (leak|usage|use|consumption)|\bleak(s|ing)? memory")
+_DOCS = re.compile(r"(?i)(?<![/.\w])(docs?|docstrings?|documentation|(un)?documented|stubs?|type hints?)\b(?![/.]\w)")
 _SANITIZER = re.compile(
     r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size"
     r"|:\d+:\d+: runtime error: "
@@ -33,6 +34,10 @@ def topic_of(report: Report, script: str, changes: list[str]) -> Topic | None:
     elif traits.prints and not tells_of_failure(report):
         return "output"
     return None
+
+
+def is_about_docs(report: Report) -> bool:
+    return _DOCS.search(report.opening[: wording.LONGEST]) is not None
 
 
 def tells_of_failure(report: Report) -> bool:

@@ -127,6 +127,7 @@ class Repro(Struct, frozen=True):
     project: Project | None = None
     whole_graph: bool = False  # intake gave its torch.compile fullgraph=True, so that a graph break raises
     topic: Topic | None = None  # what its report is about, where that has no symptom
+    about_docs: bool = False  # its report opens on what the documentation says
 
     @property
     def is_suite(self) -> bool:

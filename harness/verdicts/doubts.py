@@ -62,6 +62,14 @@ def maybe_intended(evidence: Evidence, history: History) -> str:
     return " None of those does otherwise, so it is either their common bug or how torch is meant to work."
 
 
+def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
+    """Where torch and its documentation disagree, either may be what was mended."""
+    is_fixed = history.seen and not history.releases[-1].bad
+    if not (evidence.question.repro.about_docs and history.releases) or history.broken or is_fixed:
+        return ""
+    return "The report cites the documentation, which no run reads: a fix made there would not have shown."
+
+
 def reworded(evidence: Evidence, history: History) -> str:
     if not history.hunting:
         return "".join(_another_error(history, edge) for edge in rewording.edges(evidence, history))

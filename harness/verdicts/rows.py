@@ -57,6 +57,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
+        doubts.maybe_in_the_docs(evidence, history),
         _other_axes(question, transitions),
         pins.for_row(history, question.subject) if _is_a_command(question) else "",
     ]

@@ -1125,3 +1125,23 @@ def test_an_ordinary_error_before_the_crash_that_a_report_opens_with_is_left_out
     assert "torch.f" not in take("A zero gives a core dump." + fenced(code), "issue.md").script
     assert "torch.f" in take("A float is refused." + fenced(code), "issue.md").script
     assert "torch.f" in take("It gives a core dump." + fenced("torch.f(0)  # fails\ntorch.g(0)"), "issue.md").script
+
+
+@pytest.mark.parametrize(("pasted", "text"), [("(8,)\n(8,", None), ("(8,)\n(8,)\n(7,", "(8,)\n(8,)\n(7,")])
+def test_a_paste_that_breaks_off_before_the_last_print_is_no_symptom(take, pasted, text):
+    code = "print('sizes')\nprint(np.f().shape)\nprint(np.g().shape)\nprint(torch.g().shape)"
+    symptom = take("The size is wrong." + fenced(code) + "It gives:" + fenced(pasted), "issue.md").header.symptom
+    assert (symptom and symptom.text) == text
+
+
+@pytest.mark.parametrize(
+    ("opening", "about_docs"),
+    [
+        ("The documentation calls it `value`.", True),
+        ("It works, against the doc.", True),
+        ("See https://pytorch.org/docs/stable for it, which is slow.", False),
+        ("It fails in my Docker image.", False),
+    ],
+)
+def test_a_report_that_opens_on_the_documentation(take, opening, about_docs):
+    assert take(opening + fenced("torch.f(1)"), "issue.md").about_docs == about_docs

@@ -65,12 +65,13 @@ def answer(
     with_ptx=(),
     info=info_of,
     whole_graph=False,
+    about_docs=False,
     topic=None,
     **asked,
 ):
     """`truth` is a result for each build, or a function from a Run to one. Returns the row and every Run made."""
     columns, for_gpu = columns or builds(len(truth)), for_gpu or {}
-    read_as = {"whole_graph": whole_graph, "topic": topic}
+    read_as = {"whole_graph": whole_graph, "topic": topic, "about_docs": about_docs}
     question = Question(Repro("bug", script, Header(**header or {}), target="bug", **read_as), devices, **asked)
     evidence = Evidence(question, workload_of(question.repro))
     axis = Axis.of_builds([*columns, *with_ptx, *for_gpu.values()])

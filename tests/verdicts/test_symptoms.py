@@ -1313,3 +1313,9 @@ def test_a_package_that_cannot_be_imported_is_no_failure_unless_torch_has_a_part
     assert verdicts(row) == "pass inconclusive fail fail"
     assert row.cells[1].reason == "soundfile can't be imported beside it: OSError: sndfile library not found"
     assert verdicts(following("exception", "OSError: sndfile library not found", [PASS, broken])) == "pass fail"
+
+
+def test_a_report_on_the_documentation_may_have_been_fixed_there():
+    doubt = "a fix made there would not have shown"
+    assert doubt in answer([FAIL, FAIL], about_docs=True)[0].answer
+    assert doubt not in answer([FAIL, PASS], about_docs=True)[0].answer + answer([FAIL, FAIL])[0].answer
