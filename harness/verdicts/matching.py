@@ -71,9 +71,11 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
 
 
 def says_the_same(pasted: str, message: str) -> bool:
-    """Whether the message has every word of the pasted one, but for its last, which may be cut short."""
+    """Whether the message has every word of the pasted one, or the start of its last, which may be cut short."""
     said = set().union(*map(_words, message.splitlines()[:_MOST_LINES]))
-    whole = split_type(pasted)[1].rpartition(" ")[0]
+    whole, _, last = split_type(pasted)[1].rpartition(" ")
+    if len(whole) < _LONGEST_PASTED and not all(word in message.lower() for word in _words(last)):
+        return False
     return _words(whole) <= said and all(name in message for name in _NAME_WITH_DIMENSIONS.findall(whole))
 
 

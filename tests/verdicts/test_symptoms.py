@@ -1319,3 +1319,12 @@ def test_a_report_on_the_documentation_may_have_been_fixed_there():
     doubt = "a fix made there would not have shown"
     assert doubt in answer([FAIL, FAIL], about_docs=True)[0].answer
     assert doubt not in answer([FAIL, PASS], about_docs=True)[0].answer + answer([FAIL, FAIL])[0].answer
+
+
+def test_a_message_that_loses_only_its_last_word_is_reworded_and_one_cut_short_is_not():
+    old = raises("TypeError", "argument 'size' must be tuple of ints, not list")
+    new = raises("TypeError", "argument 'size' must be tuple of ints, but found a float")
+    row = following("exception", "TypeError: argument 'size' must be tuple of ints, not list.", [old, new])
+    assert "The message is another from 1.1.0" in row.answer
+    cut = following("exception", "TypeError: argument 'size' must be tuple of ints, not li", [old, old])
+    assert "another" not in cut.answer
