@@ -54,6 +54,8 @@ def maybe_intended(evidence: Evidence, history: History) -> str:
         return ""
     if any(cell.other_failure and cell.position > history.releases[0].position for cell in history.cells):
         return ""  # that may be the fix
+    if rewording.edges(evidence, history):
+        return ""  # and so may a new message
     failures = [failure for cell in history.releases for failure in cell.failures]
     if any(failure.is_crash or (failure.raised and absence.is_accident(failure.raised)) for failure in failures):
         return ""

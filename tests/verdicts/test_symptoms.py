@@ -1325,6 +1325,6 @@ def test_a_message_that_loses_only_its_last_word_is_reworded_and_one_cut_short_i
     old = raises("TypeError", "argument 'size' must be tuple of ints, not list")
     new = raises("TypeError", "argument 'size' must be tuple of ints, but found a float")
     row = following("exception", "TypeError: argument 'size' must be tuple of ints, not list.", [old, new])
-    assert "The message is another from 1.1.0" in row.answer
+    assert ("The message is another from 1.1.0" in row.answer, "meant to work" in row.answer) == (True, False)
     cut = following("exception", "TypeError: argument 'size' must be tuple of ints, not li", [old, old])
     assert "another" not in cut.answer
