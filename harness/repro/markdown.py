@@ -14,7 +14,7 @@ from harness.repro import names
 from harness.repro.diffs import added_lines, adds_a_test
 from harness.repro.edits import first_edit
 from harness.repro.interactive import echo_last
-from harness.repro.mending import code_in_prose, step_code, with_python_prompts, without_slips
+from harness.repro.mending import code_in_prose, step_code, values_in_prose, with_python_prompts, without_slips
 from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_pasted_value, is_prose, looks_like_code, sift
 from harness.repro.printed import SCRIPT_MARKER
 from harness.repro.reach import Function
@@ -98,10 +98,18 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
         report.in_prose.update(mentions)
     chosen = _choose(_without_modules(blocks, report, changes), changes)
     _place(blocks, chosen, report)
+    _add_values_from_prose(lines, report, changes)
     separate([(block.numbers, block.lead_in) for block in blocks if block in chosen and block.fenced], report, changes)
     if taken := [number + 1 for number in steps if report.code[number]]:
         changes.append(f"Took the code out of the steps at {line_ranges(taken)}.")
     return report
+
+
+def _add_values_from_prose(lines: list[str], report: Report, changes: list[str]) -> None:
+    for number, code in values_in_prose(lines, report.verbatim, report.code).items():
+        report.code[number] = code
+        report.in_prose.add(number)
+        changes.append(f"Took {code} from the text at line {number + 1}, since the code does not define it.")
 
 
 def _with_edit(blocks: list[_Block], report: Report, changes: list[str]) -> list[_Block]:

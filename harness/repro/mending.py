@@ -17,6 +17,7 @@ _STRING_OR_ENTITY = re.compile(r""""[^"\n]*"|(?<!\w)[rbf]?'[^'\n]*'|(&(?:gt|lt|a
 _OTHER_PROMPT = re.compile(r"(\s*)(\$|>>?) (.*)")
 _STEP = re.compile(r"\s*(?:\d{1,2}[.)]|(?P<bullet>[-*+])) +(?P<rest>\S.*)")
 _SPAN = re.compile(r"`+([^`]+)`+")
+_PLAIN_ASSIGNMENT = re.compile(r" *([A-Za-z_]\w*) ?= ?([^=\s][^;#]{0,200}?) *")
 _LABELLED = re.compile(r"^\W*\w+(?: \w+)?: +((?:torch|nn|F)\..*)")
 _BACKTICKS = re.compile(r"^( *)`+|`{1,3} *$")
 _BOLD_LINE = re.compile(r"^( *)\*\*(\w.*)\*\*$")
@@ -95,6 +96,24 @@ def code_in_prose(lines: list[str], verbatim: Container[int]) -> dict[int, str]:
                     script += f"{span}\n"
                     found[number] = "; ".join(filter(None, [found.get(number), *echo_last([span])]))
     return found if re.search(r"\b(torch|nn|F)\.", script) else {}
+
+
+def values_in_prose(lines: list[str], verbatim: Container[int], code: list[str]) -> dict[int, str]:
+    """By line, each `name = value` in backticks that the code lacks. It must come first, and be the name's only one."""
+    tree = try_parse("\n".join(code))
+    first_uses = {use.id: use.lineno - 1 for use in reversed(names.unknown(tree))} if tree else {}
+    given: dict[str, dict[str, int]] = {}
+    for number, line in enumerate(lines if first_uses else []):
+        for span in [] if number in verbatim or code[number] else _SPAN.findall(line):
+            if (found := _PLAIN_ASSIGNMENT.fullmatch(span)) and found[1] in first_uses:
+                given.setdefault(found[1], {}).setdefault(f"{found[1]} = {found[2]}", number)
+    taken: dict[int, str] = {}
+    for name, values in given.items():
+        statement, number = next(iter(values.items()))
+        parsed = try_parse(statement)
+        if len(values) == 1 and number < first_uses[name] and parsed and not names.unknown(parsed):
+            taken[number] = "; ".join(filter(None, [taken.get(number), statement]))
+    return taken
 
 
 def _is_whole(tree: ast.Module, *, stands_alone: bool) -> bool:

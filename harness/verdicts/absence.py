@@ -9,6 +9,8 @@ from harness.values.runs import Traits
 # Frames that only pass a lookup on: an error from one of them belongs to its caller.
 _RELAYS = ("__getattr__", "__getattribute__")
 _ACCIDENTS = ("AttributeError", "KeyError", "NameError", "UnboundLocalError", "ZeroDivisionError")
+_WRAPPERS = ("torch/nn/functional.py", "torch/nn/modules/", "torch/functional.py", "torch/_tensor.py")
+_OF_OPERATORS = ("RuntimeError", "ValueError", "IndexError")
 
 
 def by_script(raised: Raised) -> bool:
@@ -30,6 +32,12 @@ def by_own_check(raised: Raised) -> bool:
     from_torch = bool(outside_torch) and outside_torch[-1].is_torchs
     is_a_check = "AssertionError" in raised.types or "Failed" in raised.types  # the second is pytest's
     return own_raise(raised) or (is_a_check and not from_torch)
+
+
+def by_an_operator(raised: Raised) -> bool:
+    """Compiled code raised it, called by the script or by one of torch's thin wrappers."""
+    file = raised.frames[-1].file
+    return file == SCRIPT or (file.startswith(_WRAPPERS) and raised.types[0] in _OF_OPERATORS)
 
 
 def is_accident(raised: Raised) -> bool:

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 
-from harness.values.observation import SCRIPT
 from harness.values.results import DECIDED, Cell
 from harness.verdicts import absence, confidence, lookalikes, luck, matching, rewording, story
 from harness.verdicts.cells import Judged
@@ -43,7 +42,7 @@ def _is_a_check(cell: Judged) -> bool:
     failure = cell.shown.failure
     if not (failure and failure.raised):
         return False
-    on_purpose = failure.raised.deliberate or failure.raised.frames[-1].file == SCRIPT  # or compiled code raised it
+    on_purpose = failure.raised.deliberate or absence.by_an_operator(failure.raised)
     return on_purpose and not (failure.is_crash or cell.shown.absent or absence.by_own_check(failure.raised))
 
 

@@ -1145,3 +1145,11 @@ def test_a_paste_that_breaks_off_before_the_last_print_is_no_symptom(take, paste
 )
 def test_a_report_that_opens_on_the_documentation(take, opening, about_docs):
     assert take(opening + fenced("torch.f(1)"), "issue.md").about_docs == about_docs
+
+
+def test_a_value_that_only_the_prose_gives_is_taken_if_it_is_the_only_one(take):
+    code = fenced("print(torch.ones(size))")
+    assert "size = 30" in take("In my code `size=30`, and the sum is wrong." + code, "issue.md").script
+    for prose in ("With `size = 30` it is wrong, and with `size = 4` right.", "I have `size = len(data)`."):
+        with pytest.raises(UsageError, match="'size' is not defined"):
+            take(prose + code, "issue.md")

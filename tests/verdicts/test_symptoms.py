@@ -1328,3 +1328,9 @@ def test_a_message_that_loses_only_its_last_word_is_reworded_and_one_cut_short_i
     assert ("The message is another from 1.1.0" in row.answer, "meant to work" in row.answer) == (True, False)
     cut = following("exception", "TypeError: argument 'size' must be tuple of ints, not li", [old, old])
     assert "another" not in cut.answer
+
+
+@pytest.mark.parametrize(("kind", "is_offered"), [("RuntimeError", True), ("TypeError", False)])
+def test_an_operators_earlier_refusal_through_a_wrapper_may_be_the_fix(kind, is_offered):
+    row = following("exception", "RuntimeError: boom", [FAIL, raises(kind, "too small a size", line=2, inside="fold")])
+    assert ("If torch is right to refuse that, it is the fix" in row.answer) == is_offered
