@@ -35,6 +35,10 @@ _MENTION = re.compile(
 _CLAUSE_END = re.compile(r"(?i)[;,(] ?|\b(?:but|however|whereas|while|although|and (?![v\d])|(?=since|after))")
 _WORKS = re.compile(r"(?i)\b(works?|worked|working|fine|ok|okay|passe[sd]|correct(ly)?|succeed(s|ed)|fixed)\b")
 _LEFT_BEHIND = re.compile(r"(?i)(upgrad|updat)\w* .{0,20}from (\w+ ){0,2}\W?$")
+_BROKE_BETWEEN = re.compile(
+    r"(?i)\b(?:broke|regress|dropped|introduced|lost|stopped)\w* (?:\w+ ){0,3}between (?:(?:py)?torch )?v?"
+    r"([12]\.\d{1,2}(?:\.\d)?) and (?:(?:py)?torch )?v?([12]\.\d{1,2}(?:\.\d)?)(?!\d)"
+)
 _ABOUT_A_BUG = re.compile(r"(?i)\b(regress|upgrad|updat|seen|happen|raise|throw|error|tested|bug|give|return)")
 _SET_UP = {
     "python": r"(?i)(?:^\W{0,8}|\b(?:with|on|using|and) |, )python(?: version)?[\s*`:=]{1,6}([23]\.\d{1,2})\b",
@@ -127,6 +131,8 @@ def _mentions(prose: list[str]) -> Iterator[tuple[str, str]]:
     """Each release in the prose, with what is said of it: "works", "fails" or only "named"."""
     for sentence in (each for line in prose if re.search(r"\d\.\d", line) for each in sentences(line)):
         said = ""
+        if between := _BROKE_BETWEEN.search(sentence):
+            yield from zip(map(_in_full, between.groups()), ("works", "fails"), strict=True)
         for clause in filter(str.strip, _CLAUSE_END.split(sentence)):
             said = _verdict(clause.strip(), said)
             found = [each for each in _MENTION.finditer(clause.strip()) if _could_be_torch(each)]

@@ -129,7 +129,7 @@ def apart_from_the_report(evidence: Evidence, history: History) -> str:
             " It goes before the reported release, so it is another bug, or the reported one needs more than was run."
         )
     if failing[0] > max(reported):
-        return " It first shows here after the reported release, so the reported bug began earlier."
+        return " It first shows here after the reported release, so that is misnamed or the bug began earlier."
     return ""
 
 

@@ -1153,3 +1153,13 @@ def test_a_value_that_only_the_prose_gives_is_taken_if_it_is_the_only_one(take):
     for prose in ("With `size = 30` it is wrong, and with `size = 4` right.", "I have `size = len(data)`."):
         with pytest.raises(UsageError, match="'size' is not defined"):
             take(prose + code, "issue.md")
+
+
+def test_a_bug_that_came_between_two_releases_is_of_the_later(take):
+    text = "The check was dropped somewhere between PyTorch 1.5.1 and 1.6." + fenced("torch.f(1)")
+    header = take(text + "PyTorch version: 1.5.1", "issue.md").header
+    assert (header.good, header.bad) == ("1.5.1", "1.6.0")
+
+
+def test_for_example_opens_no_loop(take):
+    assert "example" not in take("It fails.\nfor example:\nimport torch\ntorch.f(1)\n", "issue.md").script

@@ -1034,7 +1034,7 @@ def test_a_name_that_a_modules_forward_misses_is_not_there_yet():
 
 def test_a_start_after_the_report_is_not_given_as_the_bugs():
     row = following("exception", "RuntimeError: boom", [PASS, PASS, FAIL, FAIL], bad="1.0.0")
-    assert row.answer.endswith("so the reported bug began earlier.")
+    assert row.answer.endswith("so that is misnamed or the bug began earlier.")
 
 
 def test_a_wild_allocation_at_the_line_of_a_crash_may_be_the_same_bug():
@@ -1334,3 +1334,18 @@ def test_a_message_that_loses_only_its_last_word_is_reworded_and_one_cut_short_i
 def test_an_operators_earlier_refusal_through_a_wrapper_may_be_the_fix(kind, is_offered):
     row = following("exception", "RuntimeError: boom", [FAIL, raises(kind, "too small a size", line=2, inside="fold")])
     assert ("If torch is right to refuse that, it is the fix" in row.answer) == is_offered
+
+
+def test_a_keyword_that_no_overload_has_is_missing_even_if_it_is_given_none():
+    lacking = raises(
+        "TypeError",
+        "sort() received an invalid combination of arguments - got (stable=NoneType, ), but expected one of:\n"
+        " * (int dim, bool descending)",
+    )
+    row = following("exception", "RuntimeError: boom", [lacking, FAIL], script="x = f()\n\nx.sort(stable=None)")
+    assert verdicts(row) == "unsupported fail"
+
+
+def test_a_symptom_from_before_every_release_is_not_looked_for_on_patch_releases():
+    row = following("crash", "", [PASS] * 10, every=False, bad="0.4.1")
+    assert [cell.build.version for cell in row.cells][:-1] == [f"1.{minor}.0" for minor in range(6)]
