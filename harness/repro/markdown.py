@@ -174,10 +174,13 @@ def _paragraphs_of_code(lines: list[str], verbatim: set[int]) -> Iterator[_Block
 
 def _without_output(lines: list[str]) -> Iterator[str]:
     """Blanks all that stands under a heading such as "Output", "Error logs" or "Expected behavior"."""
-    is_output = False
+    is_output = has_script = False
     for line in lines:
         if re.match(r"#{2,} ", line):
             is_output = any(heading.fullmatch(line) for heading in (_OUTPUT_LABEL, _LOG_HEADING, _EXPECTED_LABEL))
+        if not has_script and line.startswith(("import torch", "from torch")):
+            is_output = False  # the report's only code was pasted into the wrong field of the form
+        has_script = has_script or (not is_output and looks_like_code(line.strip()))
         yield "" if is_output else line
 
 

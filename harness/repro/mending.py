@@ -131,6 +131,7 @@ def without_slips(lines: list[str], changes: list[str]) -> list[str]:
     mendings = {
         "Removed a stray space before a line of code.": [re.sub(r"^ (?=\S)", "", line) for line in lines],
         "Removed the indentation that every line but the first had.": lines[:1] + dedent(lines[1:]),
+        "Removed indentation that no statement calls for.": _flush_left(lines),
         "Removed Markdown's marks from a line of code.": [_without_emphasis(line) for line in lines],
         "Took `call = value` for a call and what it gives.": [
             _EQUATION.sub(r"\1  # gives \2 ", line) for line in lines
@@ -148,6 +149,12 @@ def without_slips(lines: list[str], changes: list[str]) -> list[str]:
 def _without_emphasis(line: str) -> str:
     """A fence may be a backtick short, and a reporter may set the failing line in bold."""
     return _BOLD_LINE.sub(r"\1\2", _BACKTICKS.sub(r"\1", line))
+
+
+def _flush_left(lines: list[str]) -> list[str]:
+    """Only where no line opens a body or a long string, so that indentation can mean nothing."""
+    opens = any(line.partition("#")[0].rstrip().endswith(":") or '"""' in line or "'''" in line for line in lines)
+    return lines if opens else [line.lstrip() for line in lines]
 
 
 def _with_last_bracket(lines: list[str]) -> list[str]:

@@ -87,9 +87,7 @@ def looks_absent(raised: Raised, traits: Traits) -> bool:
     if "TypeError" in raised.types and messages.BAD_CALL.found_in(raised.message):
         named = re.findall(r"keyword argument '(\w+)'", raised.message)[:1] + _unknown_keywords(raised.message)
         passed_on = any(keyword in traits.keywords for keyword in named)
-        return passed_on or (
-            by_script(raised) and "NoneType" not in raised.message
-        )
+        return passed_on or (by_script(raised) and "NoneType" not in raised.message)
     return "NotImplementedError" in raised.types or messages.MISSING_CASE.found_in(raised.message[:400])
 
 

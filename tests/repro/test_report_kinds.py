@@ -1163,3 +1163,16 @@ def test_a_bug_that_came_between_two_releases_is_of_the_later(take):
 
 def test_for_example_opens_no_loop(take):
     assert "example" not in take("It fails.\nfor example:\nimport torch\ntorch.f(1)\n", "issue.md").script
+
+
+def test_a_script_in_the_forms_field_for_versions_is_run(take):
+    script = take("It freezes.\n\n### Versions\n\nimport torch\ntorch.f(1)\n", "issue.md").script
+    assert "torch.f(1)" in script
+    later = "torch.f(1)\n\n### Versions\n\nimport torch\ntorch.g(1)\n"
+    assert "torch.g" not in take("It freezes.\n\n" + later, "issue.md").script
+
+
+def test_indentation_that_can_mean_nothing_is_removed(take):
+    assert "\ny = torch.f(x)" in take(fenced("import torch\nx = 1\n\ty = torch.f(x)\n\tprint(y)"), "issue.md").script
+    with pytest.raises(UsageError, match="indent"):
+        take(fenced("import torch\nif torch.f():\n  x = 1\n     y = 2\nz = 3"), "issue.md")
