@@ -174,6 +174,8 @@ def _set_up(lines: list[str]) -> dict[str, str]:
             found[key] = field_first[1].strip()
     if "os" not in found and any(map(_A_MAC.search, lines)):
         found["os"] = "macOS"
+    if "os" not in found and any("site-packages\\torch\\" in line for line in lines):
+        found["os"] = "Windows"
     if "python" not in found and (folder := next(filter(None, map(_PYTHONS_FOLDER.search, lines)), None)):
         found["python"] = folder[1]
     named = {python for line in lines for python in _A_PYTHON.findall(line)}

@@ -74,6 +74,8 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
 def reworded(evidence: Evidence, history: History) -> str:
     if not history.hunting:
         return "".join(_another_error(history, edge) for edge in rewording.edges(evidence, history))
+    if moved := rewording.last_change_of_line(evidence, history):
+        return _at_another_line(moved[0])
     newest = history.releases[-1]
     if not rewording.is_reworded(evidence, newest):
         return ""
@@ -88,6 +90,15 @@ def reworded(evidence: Evidence, history: History) -> str:
         told.append(f"on {name(newest.column)}: {newest.failures[0].signature.rstrip('.')}")
     which = "one of these" if told[1:] else "that"
     return f" The message is another {'; and another '.join(told)}. If the wording is the bug, {which} may be its fix."
+
+
+def _at_another_line(edge: Edge) -> str:
+    old, new = (cell.failures[0] for cell in edge)
+    return (
+        f" Only the error's class was reported, and {where(*edge, 'from')} it is raised at line {new.line}"
+        f" ({new.signature.rstrip('.')}), not at line {old.line} ({old.signature.rstrip('.')})."
+        " If the earlier one is the bug, it ends there."
+    )
 
 
 def _another_error(history: History, edge: Edge) -> str:
@@ -110,10 +121,21 @@ def in_other_words_before(evidence: Evidence, history: History) -> str:
     )
 
 
+def maybe_older(evidence: Evidence, history: History) -> str:
+    """For a crash that follows a refusal. That may be of something else in the script than what crashes."""
+    symptom = evidence.question.symptom
+    first = next((edge for edge in history.edges[:1] if edge[1].bad), None)
+    if not (symptom and symptom.kind == "crash" and first and (refusal := first[0].shown.failure)):
+        return ""
+    later = (cell.shown.failure for cell in history.releases if cell.position > first[1].position and not cell.bad)
+    if any(failure and matching.likeness(refusal.text, failure.text) >= matching.ALIKE for failure in later):
+        return ""  # the same check came back
+    return f" {name(first[0].column)} may refuse something else in it: with other inputs the crash may be older."
+
+
 def only_a_class(evidence: Evidence) -> str:
     """For an error that shows on other releases than the reported one."""
-    symptom = evidence.question.symptom
-    if symptom is None or symptom.kind != "exception" or matching.split_type(symptom.text)[1]:
+    if not rewording.names_only_a_class(evidence):
         return ""
     return " Only the error's class was reported, so this may be another bug, or the check that fixed the reported one."
 

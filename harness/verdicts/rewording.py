@@ -33,6 +33,8 @@ def edges(evidence: Evidence, history: History) -> list[Edge]:
     """Among the newest releases, which all fail: where the reported words go, and the next changes of them."""
     if not history.hunting:
         return _last_change_of_error(history)
+    if moved := last_change_of_line(evidence, history):
+        return moved
     later: list[Edge] = []
     for before, after in reversed(list(itertools.pairwise(history.releases))):
         if not (before.bad and is_reworded(evidence, after)):
@@ -42,6 +44,19 @@ def edges(evidence: Evidence, history: History) -> list[Edge]:
         if before.failures[0].signature != after.failures[0].signature:
             later.insert(0, (before, after))
     return []
+
+
+def names_only_a_class(evidence: Evidence) -> bool:
+    symptom = evidence.question.symptom
+    return symptom is not None and symptom.kind == "exception" and not matching.split_type(symptom.text)[1]
+
+
+def last_change_of_line(evidence: Evidence, history: History) -> list[Edge]:
+    """A class alone can't tell the bug from a new check at another statement."""
+    if not names_only_a_class(evidence):
+        return []
+    failing = [*itertools.takewhile(lambda cell: cell.bad, reversed(history.releases))][::-1]
+    return [pair for pair in itertools.pairwise(failing) if pair[0].failures[0].line != pair[1].failures[0].line][-1:]
 
 
 def _last_change_of_error(history: History) -> list[Edge]:

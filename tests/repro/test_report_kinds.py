@@ -1176,3 +1176,8 @@ def test_indentation_that_can_mean_nothing_is_removed(take):
     assert "\ny = torch.f(x)" in take(fenced("import torch\nx = 1\n\ty = torch.f(x)\n\tprint(y)"), "issue.md").script
     with pytest.raises(UsageError, match="indent"):
         take(fenced("import torch\nif torch.f():\n  x = 1\n     y = 2\nz = 3"), "issue.md")
+
+
+def test_backslashes_in_a_tracebacks_paths_are_windows(take):
+    traceback = fenced('File "C:\\env\\Lib\\site-packages\\torch\\x.py", line 1, in f\nValueError: no such size')
+    assert take("It fails." + fenced("torch.f(1)") + traceback, "issue.md").header.seen_with["os"] == "Windows"

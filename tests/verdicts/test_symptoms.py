@@ -1349,3 +1349,16 @@ def test_a_keyword_that_no_overload_has_is_missing_even_if_it_is_given_none():
 def test_a_symptom_from_before_every_release_is_not_looked_for_on_patch_releases():
     row = following("crash", "", [PASS] * 10, every=False, bad="0.4.1")
     assert [cell.build.version for cell in row.cells][:-1] == [f"1.{minor}.0" for minor in range(6)]
+
+
+def test_a_class_that_moves_to_another_line_is_dated_as_the_possible_end():
+    row = following("exception", "ValueError", [PASS, *[CHECK] * 8, *[EARLIER] * 11], every=False)
+    assert "from 1.5.1 it is raised at line 2 (ValueError: can't read that array), not at line 3" in row.answer
+    assert "class was reported" not in following("exception", "ValueError", [PASS, CHECK, CHECK]).answer
+
+
+def test_a_crash_that_follows_another_refusal_than_its_fix_may_be_older():
+    other = raises("RuntimeError", "expected a 5-dimensional input")
+    assert "the crash may be older" in following("crash", "", [other, CRASH, CHECK]).answer
+    for truth in [CHECK, CRASH, CHECK], [PASS, CRASH, CHECK]:
+        assert "may be older" not in following("crash", "", truth).answer
