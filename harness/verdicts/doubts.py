@@ -97,7 +97,7 @@ def _at_another_line(edge: Edge) -> str:
     return (
         f" Only the error's class was reported, and {where(*edge, 'from')} it is raised at line {new.line}"
         f" ({new.signature.rstrip('.')}), not at line {old.line} ({old.signature.rstrip('.')})."
-        " If the earlier one is the bug, it ends there."
+        " If the older one is the bug, it ends there."
     )
 
 

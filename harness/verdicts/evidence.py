@@ -70,7 +70,9 @@ class Evidence:
             return False
         if pattern:
             return re.search(pattern, failure.text) is not None
-        return symptom is not None and matching.exception_likeness(symptom.text, failure.raised) >= matching.ALIKE
+        if symptom is None or symptom.kind != "exception":
+            return False
+        return matching.exception_likeness(symptom.text, failure.raised) >= matching.ALIKE
 
     def is_disputed(self, environment: EnvironmentSpec, mode: DeviceMode) -> bool:
         return (environment.identity, mode) in self._disputed

@@ -1313,6 +1313,9 @@ def test_a_package_that_cannot_be_imported_is_no_failure_unless_torch_has_a_part
     assert verdicts(row) == "pass inconclusive fail fail"
     assert row.cells[1].reason == "soundfile can't be imported beside it: OSError: sndfile library not found"
     assert verdicts(following("exception", "OSError: sndfile library not found", [PASS, broken])) == "pass fail"
+    unloadable = while_importing("OSError", "libsndfile.so: cannot open it")
+    assert verdicts(following("no error", "", [PASS, unloadable])) == "fail inconclusive"
+    assert "can't be imported" in following("no error", "", [PASS, unloadable]).cells[1].reason
 
 
 def test_a_report_on_the_documentation_may_have_been_fixed_there():
