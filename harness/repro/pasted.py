@@ -39,7 +39,7 @@ _LIKE_CODE = re.compile(
     r"|(match|case) .*:$|@[\w.]+\s*([(#]|$)|[A-Za-z_][\w.]*[(\[]|[A-Za-z_*][\w.,* ]*(: ?[\w.\[\], ]+)?[-+/@|&]?=(?!=)"
 )
 _SETTING_IN_WORDS = re.compile(r"[A-Z]\w* [a-z][\w ,]*=[\w.]+ [a-z][\w ,.!?]*")  # "Sort with stable=True is slow"
-_FOR_IN_WORDS = re.compile(r"for (example|instance|comparison|reference)[:,.]?")
+_KEYWORD_AND_WORDS = re.compile(r"(for|with) [a-zA-Z][a-zA-Z -]*:")  # "for example:"
 _SHOWS_A_VALUE = re.compile(r"#\s*([-=]+>|>>>|(?i:returns?|gives|outputs?|prints?)\b|tensor\(|torch\.Size|True|False)")
 _LEXEME = re.compile(r"""#.*|"{3}|'{3}|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[][(){}]|\\$""")
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -196,7 +196,8 @@ def is_prose(text: str) -> bool:
     outside += text[done:] if depth <= 0 else ""
     words = (word.rstrip(".:!?") for word in outside.split())
     plain = "".join("w" if word.isidentifier() and not keyword.iskeyword(word) else " " for word in words)
-    return "www" in plain or any(pattern.fullmatch(text) for pattern in (_SETTING_IN_WORDS, _FOR_IN_WORDS))
+    is_a_lead_in = _KEYWORD_AND_WORDS.fullmatch(text) is not None and not try_parse(f"{text} pass")
+    return "www" in plain or is_a_lead_in or _SETTING_IN_WORDS.fullmatch(text) is not None
 
 
 def _end_of_statement(lines: list[str], index: int, across_gaps: bool) -> int | None:

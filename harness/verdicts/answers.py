@@ -244,7 +244,9 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         if not is_new and history.axis.begins_after(question.reported_release):
             since = f"it has been since {name(first.column)} at least"
         same = f"Nothing changes: it has the same output on {extent}. It prints {quote(text)}."
-        return f"{same} If that output is wrong, {since}."
+        where_seen = [name(cell.column) for cell in history.releases if cell.position == history.reported]
+        even = "".join(f", even on {release}, where it was reported" for release in where_seen)
+        return f"{same} If that output is wrong, {since}. If it is right, the script does not show the bug{even}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
 
 

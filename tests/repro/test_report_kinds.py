@@ -1161,8 +1161,10 @@ def test_a_bug_that_came_between_two_releases_is_of_the_later(take):
     assert (header.good, header.bad) == ("1.5.1", "1.6.0")
 
 
-def test_for_example_opens_no_loop(take):
-    assert "example" not in take("It fails.\nfor example:\nimport torch\ntorch.f(1)\n", "issue.md").script
+@pytest.mark.parametrize("words", ["for example:", "with using nvidia-smi:"])
+def test_a_lead_in_that_opens_with_a_keyword_is_prose(take, words):
+    script = take(f"It fails.\n{words}\nimport torch\nfor x in range(2):\n    torch.f(x)\n", "issue.md").script
+    assert (words in script, "for x in" in script) == (False, True)
 
 
 def test_a_script_in_the_forms_field_for_versions_is_run(take):

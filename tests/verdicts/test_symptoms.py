@@ -1051,7 +1051,7 @@ def test_a_script_that_only_warns_has_no_output_that_could_be_wrong():
     ("truth", "symptom", "said"),
     [
         ([PASS, PASS], Symptom("exception", "RuntimeError: boom"), "its bug may be gone by 1.0.0."),
-        ([prints("1"), prints("1")], None, "since 1.0.0 at least. The report is of 0.4.1, which was not run"),
+        ([prints("1"), prints("1")], None, "at least. If it is right, the script does not show the bug. The report"),
         ([FAIL, FAIL], None, "its bug may be gone by 1.0.0, and the failure here may be another."),
     ],
 )
@@ -1365,3 +1365,8 @@ def test_a_crash_that_follows_another_refusal_than_its_fix_may_be_older():
     assert "the crash may be older" in following("crash", "", [other, CRASH, CHECK]).answer
     for truth in [CHECK, CRASH, CHECK], [PASS, CRASH, CHECK]:
         assert "may be older" not in following("crash", "", truth).answer
+
+
+def test_an_output_that_never_changes_may_mean_that_the_bug_does_not_show():
+    row = answer([prints("0")] * 3, script=SCRIPT, header={"bad": "1.1.0"})[0]
+    assert "If it is right, the script does not show the bug, even on 1.1.0, where it was reported." in row.answer
