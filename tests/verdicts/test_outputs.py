@@ -130,7 +130,8 @@ def test_a_slowdown_is_a_step_and_not_a_drift(times, slow):
 
 
 def test_an_output_that_never_changes_is_not_called_a_bug_that_never_showed():
-    assert "If that output is wrong, it always was." in answer([prints("nan"), prints("nan")])[0].answer
+    ending = "If that output is wrong, it always was. If it is right, the script does not show the bug."
+    assert answer([prints("nan"), prints("nan")])[0].answer.endswith(ending)
 
 
 def test_one_decided_release_does_not_show_that_nothing_changes():

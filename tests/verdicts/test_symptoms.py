@@ -1051,7 +1051,12 @@ def test_a_script_that_only_warns_has_no_output_that_could_be_wrong():
     ("truth", "symptom", "said"),
     [
         ([PASS, PASS], Symptom("exception", "RuntimeError: boom"), "its bug may be gone by 1.0.0."),
-        ([prints("1"), prints("1")], None, "at least. If it is right, the script does not show the bug. The report"),
+        (
+            [prints("1"), prints("1")],
+            None,
+            "since 1.0.0 at least. If it is right, the script does not show the bug."
+            " The report is of 0.4.1, which was not run",
+        ),
         ([FAIL, FAIL], None, "its bug may be gone by 1.0.0, and the failure here may be another."),
     ],
 )
