@@ -43,11 +43,7 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
     indices = [
         index for node in approved if per_line[node.lineno] == 1 for index in range(node.lineno - 1, last_line(node))
     ]
-    for index in indices:
-        report.code[index] = ""
-    report.asides.update(indices)
-    report.left_out.update(indices)
-    report.in_prose.difference_update(indices)
+    report.set_aside(indices)
     if indices:
         where = line_ranges(index + 1 for index in indices)
         changes.append(f"Left out the code at {where}, which only shows a correct error and would end the script.")

@@ -287,7 +287,10 @@ class _Reader:
         """Whether the line is only a label, a rule or a bracket that the script could have printed."""
         label = text.partition(":")[0] if text.endswith(":") else text
         is_plain = text.endswith(":") or not re.search(r"\d", text)
-        return is_plain and self._words.issuperset(re.findall(r"[^\W\d]+", label))
+        return is_plain and self._has_only_own_words(label)
+
+    def _has_only_own_words(self, label: str) -> bool:
+        return self._words.issuperset(re.findall(r"[^\W\d]+", label))
 
     def _is_among_values(self) -> bool:
         return any(each.kind == "value" and each.run == self._run for each in self.found.shown[-1:])
@@ -298,7 +301,7 @@ class _Reader:
 
     def _is_labelled_error(self, label: str, rest: str) -> bool:
         """The reporter's own label, in a block. One that the script prints is part of its output."""
-        return printed.is_exception(rest, False) and not self._words.issuperset(re.findall(r"[^\W\d]+", label))
+        return printed.is_exception(rest, False) and not self._has_only_own_words(label)
 
     def _prose(self, text: str) -> None:
         wrapped = self._paragraph

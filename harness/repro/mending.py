@@ -100,18 +100,20 @@ def code_in_prose(lines: list[str], verbatim: Container[int]) -> dict[int, str]:
 
 def values_in_prose(lines: list[str], verbatim: Container[int], code: list[str]) -> dict[int, str]:
     """By line, each `name = value` in backticks that the code lacks. It must come first, and be the name's only one."""
-    tree = try_parse("\n".join(code))
-    first_uses = {use.id: use.lineno - 1 for use in reversed(names.unknown(tree))} if tree else {}
     given: dict[str, dict[str, int]] = {}
-    for number, line in enumerate(lines if first_uses else []):
+    for number, line in enumerate(lines):
         for span in [] if number in verbatim or code[number] else _SPAN.findall(line):
-            if (found := _PLAIN_ASSIGNMENT.fullmatch(span)) and found[1] in first_uses:
+            if found := _PLAIN_ASSIGNMENT.fullmatch(span):
                 given.setdefault(found[1], {}).setdefault(f"{found[1]} = {found[2]}", number)
+    tree = try_parse("\n".join(code)) if given else None  # most reports are spared a pass of pyflakes
+    if tree is None:
+        return {}
+    first_uses = {use.id: use.lineno - 1 for use in reversed(names.unknown(tree))}
     taken: dict[int, str] = {}
     for name, values in given.items():
         statement, number = next(iter(values.items()))
-        parsed = try_parse(statement)
-        if len(values) == 1 and number < first_uses[name] and parsed and not names.unknown(parsed):
+        is_wanted = name in first_uses and number < first_uses[name] and len(values) == 1
+        if is_wanted and (parsed := try_parse(statement)) and not names.unknown(parsed):
             taken[number] = "; ".join(filter(None, [taken.get(number), statement]))
     return taken
 
@@ -160,7 +162,7 @@ def _flush_left(lines: list[str]) -> list[str]:
 def _with_last_bracket(lines: list[str]) -> list[str]:
     """Only a call on one line that ends in a bracket: any other may have lost more than that."""
     last = max((index for index, line in enumerate(lines) if line.strip()), default=0)
-    line = "".join(lines[last : last + 1]).rstrip()
+    line = lines[last].rstrip()
     if not (line.endswith((")", "]")) and try_parse(f"{line.strip()})")):
         return lines
     return [*lines[:last], f"{line})", *lines[last + 1 :]]

@@ -73,8 +73,8 @@ def _breaks_off_early(values: list[Shown], tree: ast.Module) -> bool:
     """A paste that ends in the middle of a value, with prints still to come, may have lost the wrong line."""
     text = "".join(each.text for each in values)
     is_cut = sum(map(text.count, "([")) > sum(map(text.count, ")]"))
-    of_values = [node for node in tree.body if statements.prints(node) and not _prints_a_label(node)]
-    return is_cut and len(values) < len(of_values)
+    of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
+    return is_cut and len(values) < len(list(of_values))
 
 
 def _prints_a_label(statement: ast.stmt) -> bool:

@@ -21,3 +21,11 @@ class Report:
     title: str = ""
     opening: str = ""  # its first sentences, once the symptom has been read
     is_bare: bool = False  # only code and comments, which report nothing
+
+    def set_aside(self, indices: list[int]) -> None:
+        """Takes these lines of code out of the script, as a contrast."""
+        for index in indices:
+            self.code[index] = ""
+        self.asides.update(indices)
+        self.left_out.update(indices)
+        self.in_prose.difference_update(indices)

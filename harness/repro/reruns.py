@@ -57,9 +57,5 @@ def _set_aside(report: Report, block: range, kept: range, changes: list[str]) ->
     """Unless code between the two may need what the first defines."""
     if any(line.strip() for line in report.code[block.stop : kept.start]):
         return
-    code = [index for index in block if report.code[index].strip()]
-    for index in code:
-        report.code[index] = ""
-    report.asides.update(code)
-    report.left_out.update(code)
+    report.set_aside([index for index in block if report.code[index].strip()])
     changes.append(_LEFT_OUT.format(line_ranges(range(block.start + 1, block.stop + 1))))

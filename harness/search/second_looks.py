@@ -14,17 +14,17 @@ Releases = list[list[Column]]  # the columns of each release that was asked for
 
 
 def next_columns(evidence: Evidence, history: History, releases: Releases) -> list[Column]:
+    if history.too_slow_to_search:
+        return _beside_the_unsteady(evidence, history, releases)
     tried = {cell.position for cell in history.cells}
     unrun = [columns for columns in releases if columns[0].position not in tried]
     landmarks = [columns for columns in unrun if history.axis.opens_series(columns[0].position)]
-    searched = (
+    return (
         _for_the_reported_words(evidence, history, landmarks)
         or _between_other_outputs(evidence, history, landmarks)
         or _dating_the_words(evidence, history, unrun)
+        or _beside_the_unsteady(evidence, history, releases)
     )
-    if searched and not history.too_slow_to_search:
-        return searched
-    return _beside_the_unsteady(evidence, history, releases)
 
 
 def _for_the_reported_words(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:

@@ -50,8 +50,8 @@ class Evidence:
             reading = with_hang_first(reading)
         if self.question.varied:
             reading = unless_misfit(reading, self.question.varied.package)
-        elif not self._is_asked_about(reading):
-            reading = unless_broken_import(reading)
+        elif (excused := unless_broken_import(reading)) is not reading and not self._is_asked_about(reading):
+            reading = excused
         self._readings[run.environment, run.mode, run.process, run.record][run.repeat] = reading
         if reading.wants_cuda:
             self.modes = modes_for(self.question, wants_cuda=True)

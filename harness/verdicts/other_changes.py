@@ -36,8 +36,8 @@ def in_words(evidence: Evidence, history: History, anything: History, others: an
     only_removals = all(story.is_removal(anything, after) for (_, after), _ in others)
     is_open = _may_be_the_bugs(evidence, history, others) and not only_removals
     whose = "which may be this bug's" if is_open else "not of this symptom"
-    by_seed = any(streams.may_differ(evidence, anything, edge) for edge, _ in others[-_MOST_TOLD:])
-    doubt = f" {streams.in_words('a change of it')}" if by_seed and is_open else ""
+    by_seed = is_open and any(streams.may_differ(evidence, anything, edge) for edge, _ in others[-_MOST_TOLD:])
+    doubt = f" {streams.in_words('a change of it')}" if by_seed else ""
     return f"Other changes, {whose}: {told}{more}.{doubt}"
 
 

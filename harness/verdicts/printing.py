@@ -114,9 +114,13 @@ def same_token(one: str, other: str) -> bool:
     return math.isclose(float(one), float(other), rel_tol=RELATIVE_TOLERANCE, abs_tol=margin)
 
 
-def same_lines(these: Sequence[Line], those: Sequence[Line]) -> bool:
-    one, other = (list(itertools.chain(*lines)) for lines in (these, those))
+def same_tokens(one: Line, other: Line) -> bool:
     return len(one) == len(other) and all(map(same_token, one, other))
+
+
+def same_lines(these: Sequence[Line], those: Sequence[Line]) -> bool:
+    """Wherever they break."""
+    return same_tokens(tuple(itertools.chain(*these)), tuple(itertools.chain(*those)))
 
 
 def rounding(number: str) -> float:

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from harness.verdicts.printing import NUMBER, Line, lines_of, same_token
+from harness.verdicts.printing import NUMBER, Line, lines_of, same_tokens
 
 _MOST_LINES = 40
 _TELLING_VALUES = 2  # single numbers may agree by chance
@@ -18,20 +18,22 @@ def pairs_made_alike(pasted: Sequence[Line], wrong: str, fixed: str) -> list[Pai
     if len(before) != len(after) or len(before) > _MOST_LINES:
         return []
     reported = [_values_in(line) for line in pasted]
-    shown = [at for at, line in enumerate(before) if any(_agree(line, each) for each in reported)]
+    shown = [at for at, line in enumerate(before) if any(same_tokens(line, each) for each in reported)]
     return [
         (one, other)
         for one, other in itertools.combinations(shown, 2)
         if len(after[one]) >= _TELLING_VALUES
-        and _agree(after[one], after[other])
-        and not _agree(before[one], before[other])
+        and same_tokens(after[one], after[other])
+        and not same_tokens(before[one], before[other])
     ]
 
 
 def all_differ(pairs: Sequence[Pair], output: str, *, like: str) -> bool:
     """Only an output with as many lines as `like` has the same results in the same places."""
     lines = _values(output)
-    return bool(pairs) and len(lines) == len(lines_of(like)) and not any(_agree(lines[a], lines[b]) for a, b in pairs)
+    if not pairs or len(lines) != len(lines_of(like)):
+        return False
+    return not any(same_tokens(lines[a], lines[b]) for a, b in pairs)
 
 
 def come_to_agree(one: Sequence[Line], other: Sequence[Line]) -> bool:
@@ -43,7 +45,7 @@ def come_to_agree(one: Sequence[Line], other: Sequence[Line]) -> bool:
     if not len(before) == len(after) == 2:
         return False
     is_telling = len(after[0]) >= _TELLING_VALUES or re.search(r"\.\d*[1-9]", after[0][0]) is not None
-    return is_telling and _agree(*after) and not _agree(*before)
+    return is_telling and same_tokens(*after) and not same_tokens(*before)
 
 
 def _values(output: str) -> list[Line]:
@@ -52,7 +54,3 @@ def _values(output: str) -> list[Line]:
 
 def _values_in(line: Line) -> Line:
     return tuple(token for token in line if NUMBER.fullmatch(token) or token in ("nan", "inf", "True", "False"))
-
-
-def _agree(one: Line, other: Line) -> bool:
-    return len(one) == len(other) and all(map(same_token, one, other))

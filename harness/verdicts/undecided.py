@@ -48,10 +48,10 @@ def raised(history: History) -> str:
 def too_old(history: History) -> str:
     """For a bug on the first release that has what the script uses. That may be only the script's way to the bug."""
     first = history.releases[0]
-    for cell in [cell for cell in history.cells if cell.position < first.position][-1:]:
-        if first.bad and cell.verdict == "unsupported" and cell.shown.failure:
-            return f" {name(cell.column)} can't run the script ({_signature(cell)})."
-    return ""
+    before = next((cell for cell in reversed(history.cells) if cell.position < first.position), None)
+    if not (first.bad and before and before.verdict == "unsupported" and before.shown.failure):
+        return ""
+    return f" {name(before.column)} can't run the script ({_signature(before)})."
 
 
 def outlasted(history: History) -> str:
