@@ -1,0 +1,421 @@
+"""Which of a report's code runs, and how it is mended."""
+
+import pytest
+
+from harness.errors import UsageError
+from harness.repro.traits import traits_of
+from tests.support.markdown import fenced, on_release
+
+
+def test_bare_expressions_print_where_nothing_else_could_show_the_bug(take):
+    assert (
+        "displayhook(torch.f(x))" in take("Odd:" + fenced("x = torch.ones(1)\ntorch.f(x)  # zeros!"), "issue.md").script
+    )
+
+
+def test_an_undefined_name_is_refused_unless_the_reported_error_may_come_first(take):
+    code = fenced("torch.optim.new.Schedule(optimizer)")
+    with pytest.raises(UsageError, match="not defined"):
+        take(f"Odd:{code}", "issue.md")
+    repro = take(code + fenced("AttributeError: module 'torch.optim' has no attribute 'new'"), "issue.md")
+    assert any("'optimizer', which is not defined" in change for change in repro.changes)
+
+
+def test_a_folder_that_a_reports_code_saves_into_is_made(take):
+    assert take("Odd:" + fenced("torch.save(1, './out/x.pt')"), "issue.md").files == {"out/": b""}
+    assert take("import torch\ntorch.save(1, './out/x.pt')").files == {}
+
+
+def test_a_test_method_without_its_class_is_run(take):
+    repro = take("Fails:" + fenced("    def test_sum(self):\n        self.assertEqual(1 + 1, 3)"), "issue.md")
+    with pytest.raises(AssertionError, match="2 != 3"):
+        exec(repro.script, {})
+
+
+def test_a_function_that_nothing_calls_is_refused(take):
+    with pytest.raises(UsageError, match=r"defines step\(\) and never calls it"):
+        take("This is slow:" + fenced("def step(self, x):\n    return torch.f(self.model(x))"), "issue.md")
+
+
+def test_code_on_a_line_of_its_own_is_found_after_a_pasted_warning(take):
+    text = fenced("a.py:5: UserWarning: it is odd\n  return f()") + "\n## To Reproduce\n\n`torch.frob()`\n"
+    assert "torch.frob()" in take("A needless warning:" + text, "issue.md").script
+
+
+def test_text_that_only_names_functions_has_no_code(take):
+    with pytest.raises(UsageError, match="no Python code"):
+        take("I think that `torch.frob()` is wrong, unlike `len('ab')`.", "issue.md")
+
+
+def test_a_command_that_only_imports_is_the_repro_and_labelled_source_is_not(take):
+    source = fenced("# torch/frob.py, line 7\nclass Frob(Base):") + fenced("size: Size[int] = None")
+    repro = take("It can't be imported." + source + fenced('python -c "from torch.frob import Frob"'), "issue.md")
+    assert repro.script.strip() == "from torch.frob import Frob"
+
+
+def test_lines_cut_from_one_of_torchs_tests_get_its_test_case(take):
+    repro = take("Odd:" + fenced("x = torch.ones(2)\nself.assertEqual(x, x.frob())"), "issue.md")
+    assert "common_utils import TestCase" in repro.script and repro.dependencies == ("expecttest",)
+    with pytest.raises(UsageError, match="'self' is not defined"):
+        take("Odd:" + fenced("import torch\nself.assertEqual(self.size, 2)"), "issue.md")
+
+
+@pytest.mark.parametrize(
+    ("title", "code"),
+    [
+        ("frob is wrong with no graph break", "torch.compile(abs)(1)"),
+        ("frob causes a graph break", "print(torch._dynamo.explain(torch.compile(abs))(1))"),
+        ("frob causes a graph break", "torch.compile(abs, **{})(1)"),
+    ],
+)
+def test_a_script_is_left_alone_where_a_break_is_not_the_bug_or_shows_in_another_way(take, title, code):
+    assert "fullgraph" not in take(f"# {title}\n\nSee:" + fenced(code), "issue.md").script
+
+
+def patch_of(path):
+    return (
+        f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,3 @@\n import os\n+import math\n"
+        "@@ -40,3 +41,6 @@ class Old:\n         old()\n-        gone()\n"
+        "+    def test_root(self):\n+        print(math.sqrt(49))\n+\n     def test_old(self):"
+    )
+
+
+@pytest.mark.parametrize("label", ["", "diff"])
+def test_a_patch_that_adds_a_test_gives_that_test(take, label):
+    repro = take(f"This fails:\n```{label}\n{patch_of('test/test_x.py')}\n```\n", "issue.md")
+    assert "import math" in repro.script
+    assert "print(math.sqrt(49))" in repro.script
+    assert not any(word in repro.script for word in ("old()", "gone()", "test_old"))
+    assert "Took the lines that the patch at line 3 adds." in repro.changes
+
+
+def test_a_patch_that_changes_torch_too_is_not_a_repro(take):
+    text = f"This fails:\n```diff\n{patch_of('test/test_x.py')}\n{patch_of('torch/x.py')}\n```\n"
+    with pytest.raises(UsageError):
+        take(text, "issue.md")
+
+
+def test_a_typo_in_a_function_that_is_only_handed_over_does_not_hide_the_reported_error(take):
+    function, error = "def f(x):\n    return Pair(x)\n", fenced("RuntimeError: can't parse the type")
+    assert "torch.signature(f)" in take(fenced(function + "torch.signature(f)") + error, "issue.md").script
+    with pytest.raises(UsageError, match="'Pair' is not defined"):
+        take(fenced(function + "torch.signature(f(1))") + error, "issue.md")
+
+
+def test_where_torch_is_imported_for_the_reporter_so_are_its_parts_that_old_releases_do_not_load(take):
+    assert "import torch.fx" in take(fenced("torch.fx.symbolic_trace(abs)"), "issue.md").script
+    assert "import torch.fx" not in take(fenced("import torch\ntorch.fx.symbolic_trace(abs)"), "issue.md").script
+
+
+def test_a_call_of_collect_env_is_not_run(take):
+    repro = take(fenced("import torch.utils.collect_env\ntorch.utils.collect_env.main()\ntorch.f(1)"), "issue.md")
+    assert "main()" not in repro.script
+    assert "Left out line 4: it only describes the machine." in repro.changes
+
+
+@pytest.mark.parametrize("magic", ["%%timeit -n 2 -r 7", "%%timeit -q", "%%timeit"])
+def test_a_cell_timers_options_are_not_code(take, magic):
+    assert take(fenced(f"{magic}\ntorch.f(1)"), "issue.md").script.strip().endswith("torch.f(1)")
+
+
+def test_a_short_undefined_name_that_is_used_as_torch_is_torch(take):
+    assert "import torch as T" in take(fenced("T.f(T.randn(2))"), "issue.md").script
+    for unclear in ("T.zeros(2)", "torhc.randn(2)"):
+        with pytest.raises(UsageError, match="is not defined"):
+            take(fenced(unclear), "issue.md")
+
+
+def test_a_report_that_only_defines_a_class_is_refused(take):
+    with pytest.raises(UsageError, match=r"defines Net\(\) and never calls it"):
+        take("It breaks:" + fenced("class Net(torch.nn.Module):\n    pass"), "issue.md")
+
+
+def test_a_lone_function_beside_a_torchscript_error_is_scripted(take):
+    code = fenced("def f():\n    return {}")
+    pasted = "RuntimeError: the type is not known\n    return {}\n           ~~ <--- HERE"
+    assert take(code + fenced(pasted), "issue.md").script.endswith("torch.jit.script(f)\n")
+    assert take(code + fenced(pasted.split("\n")[0]), "issue.md").script.endswith("\nf()\n")
+
+
+@pytest.mark.parametrize(("label", "comment"), [("In `sizes.py`:", ""), ("", "# sizes.py\n")])
+def test_a_block_that_another_imports_is_a_file(take, execute, label, comment):
+    module = label + fenced(f"{comment}def where():\n    return __name__")
+    repro = take(f"{module}main.py:" + fenced("import sizes\nprint(sizes.where())"), "issue.md")
+    assert execute(repro).stdout == "sizes\n"
+    assert any("as sizes.py" in change for change in repro.changes)
+
+
+def test_a_block_never_takes_the_place_of_a_standard_module(take):
+    assert take("random.py:" + fenced("x = 1") + fenced("import random\nrandom.seed(x)"), "issue.md").files == {}
+
+
+def test_a_stray_space_before_a_line_is_mended(take, execute):
+    assert execute(take(fenced("def f():\n    return 3\n print(f())"), "issue.md")).stdout == "3\n"
+
+
+@pytest.mark.parametrize(("line", "added"), [("torch.save(z)", True), ("torch.save(w)", False), ("torch.f(z)", False)])
+def test_a_failing_line_that_is_only_in_the_traceback_is_run(take, line, added):
+    pasted = f'Traceback (most recent call last):\n  File "a.py", line 7, in <module>\n    {line}\nKeyError: 1'
+    assert (line in take(fenced("z = torch.f(1)") + fenced(pasted), "issue.md").script) == added
+    assert (line in take(fenced("from os import *\nz = torch.f(1)") + fenced(pasted), "issue.md").script) == added
+    assert line not in take(fenced("z = torch.f(1)") + "## Expected behavior" + fenced(pasted), "issue.md").script
+
+
+def test_a_lone_module_in_a_report_on_torchscript_is_scripted(take):
+    module = "class Net(nn.Module):\n    def {}(self, x):\n        pass"
+    assert take("TorchScript fails:" + fenced(module.format("forward")), "issue.md").script.endswith("script(Net())\n")
+    with pytest.raises(UsageError, match="never calls it"):
+        take("TorchScript fails:" + fenced(module.format("__init__")), "issue.md")
+
+
+def test_no_folder_is_made_for_a_report_about_one_that_is_missing(take):
+    text = "It dies if the directory does not exist:" + fenced("torch.save(1, 'out/x.pt')")
+    assert take(text, "issue.md").files == {}
+
+
+@pytest.mark.parametrize("words", ["Then, in a fresh Python interpreter:", "Restart the kernel, and run:"])
+def test_blocks_for_two_interpreters_are_not_joined(take, words):
+    with pytest.raises(UsageError, match="separate processes"):
+        take("Save it:" + fenced("torch.save(1, 'a.pt')") + words + fenced("torch.load('a.pt')"), "issue.md")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_run"), [("If one passes a view, it is lost:", True), ("This passes the test:", False)]
+)
+def test_passing_an_argument_is_not_passing_a_test(take, words, is_run):
+    repro = take(words + fenced("torch.f(1)") + "And this:" + fenced("torch.g(2)"), "issue.md")
+    assert ("torch.f(1)" in repro.script) == is_run
+
+
+@pytest.mark.parametrize("words", ["Pyright gives the error `torch.f is not callable`", "PyCharm can't find torch.f"])
+def test_what_a_checker_or_an_editor_says_is_no_symptom(take, words):
+    with pytest.raises(UsageError, match="running it can't show"):
+        take(words + fenced("torch.f(1)"), "issue.md")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_run"), [("With a larger one it is a race:", False), ("On the GPU:", True), ("This is wrong:", True)]
+)
+def test_a_second_script_for_a_gpu_is_run_only_if_it_is_set_against_the_first(take, words, is_run):
+    first, second = (fenced(f"import torch\nprint(torch.f(device='{name}'))") for name in ("cpu", "cuda"))
+    assert ("'cuda'" in take(f"See:{first}{words}{second}", "issue.md").script) == is_run
+
+
+CUT_FROM_A_TEST = fenced("x = torch.ones(2, device=device)\nx.to(device).f()") + fenced("RuntimeError: f has no rank")
+MACHINE = fenced("PyTorch version: 2.1.0\nIs CUDA available: True")
+
+
+def test_an_undefined_device_is_the_cpu_where_no_other_is_named(take):
+    repro = take("This fails:" + CUT_FROM_A_TEST + MACHINE, "issue.md")
+    assert 'device = "cpu"' in repro.script
+    assert repro.script.split("\n")[3] == "x.to(device).f()"
+    assert any('device = "cpu"' in change for change in repro.changes)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This fails on my GPU:" + CUT_FROM_A_TEST,
+        "This fails:" + CUT_FROM_A_TEST.replace("no rank", "no CUDA kernel"),
+        "This fails:" + CUT_FROM_A_TEST.replace("x.to(device)", "device.index"),
+        "Odd:" + fenced("print(torch.ones(2, device=device))"),
+    ],
+)
+def test_an_undefined_device_is_not_guessed(take, text):
+    with pytest.raises(UsageError, match="'device' is not defined"):
+        take(text + MACHINE, "issue.md")
+
+
+def test_what_is_compiled_last_is_called_or_else_rules_nothing_out(take):
+    def script(variable):
+        code = f"def f(x, scale=2):\n    return x\n{variable} = torch.ones(2)\ng = torch.compile(f)"
+        return take(fenced(code) + fenced("KeyError: 'x'"), "issue.md").script
+
+    assert script("x").endswith("\ng(x)\n")
+    assert traits_of(script("x")).idle == ""
+    assert traits_of(script("y")).idle == "compiles f and never calls the result"
+
+
+def test_every_bare_comparison_prints_where_the_output_is_the_symptom(take):
+    code = "x = torch.ones(1)\n# True, as it should be\nx.dim() == 1\n# False, which is wrong\nx.dim() == x.t().dim()"
+    assert take(fenced(code), "issue.md").script.count("displayhook(x") == 2
+
+
+@pytest.mark.parametrize(("lead_in", "printed"), [("Output:", "its steps"), ("I get", "the steps")])
+def test_output_that_looks_like_code_is_known_by_its_label_or_by_the_scripts_own_words(take, lead_in, printed):
+    code = 'x = torch.ones(2)\nprint("the steps", x.shape, x.stride())'
+    repro = take(fenced(code) + lead_in + fenced(f"{printed} torch.Size([2]) (1,)"), "issue.md")
+    assert "Size" not in repro.script
+
+
+def test_a_named_value_after_a_quote_mark_is_output(take):
+    repro = take(fenced("total = torch.ones(2).sum()\n> total = tensor(2.)"), "issue.md")
+    assert repro.script.strip().endswith("total = torch.ones(2).sum()")
+
+
+def test_code_that_opens_as_one_of_the_prints_does_is_still_run(take):
+    text = fenced('x = torch.ones(1)\nprint("with torch:", x)') + fenced("with torch.no_grad():\n    x.frob()")
+    assert "x.frob()" in take(text, "issue.md").script
+
+
+def test_torchs_usual_classes_are_imported(take):
+    script = take(fenced("SGD(Conv3d(1, 1, 1).parameters(), Normal(0, 1).mean)"), "issue.md").script
+    assert "from torch.distributions import Normal; from torch.nn import Conv3d; from torch.optim import SGD" in script
+
+
+def test_a_command_may_have_its_code_in_triple_quotes(take):
+    script = take(fenced('python -c """\nimport torch\nprint(torch.f(1))\n"""'), "issue.md").script
+    assert script.split() == ["import", "torch", "print(torch.f(1))"]
+
+
+def test_markdowns_line_break_joins_no_code(take):
+    text = "    import torch\n    print(torch.f(1))\nresult: tensor([0.5, 2.0])\\\n\nIt should be 1.\n"
+    assert take(text, "issue.md").script.split() == ["import", "torch", "print(torch.f(1))"]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_shown"), [("![](a.png)", True), ("It breaks. ![](a.png)", False), ("Odd.", False)]
+)
+def test_the_last_call_is_printed_where_only_a_picture_shows_what_is_wrong(take, words, is_shown):
+    assert ("displayhook(torch.f(1))" in take(words + fenced("torch.f(1)"), "issue.md").script) == is_shown
+
+
+def test_a_line_with_a_tensors_repr_that_does_not_parse_is_output(take):
+    text = fenced("x = torch.ones(1)\nprint(x)") + "We see" + fenced("x.grad with frob = tensor([0.5])")
+    assert "frob" not in take(text, "issue.md").script
+
+
+def test_what_is_expected_is_not_code_in_a_report_without_fences(take):
+    text = "## To Reproduce\nimport torch\ntorch.f(1)\n## Expected behavior\nreturn the product, as in `np.f`.\n"
+    assert "product" not in take(text, "issue.md").script
+
+
+def test_the_last_value_is_printed_where_the_words_are_about_a_result(take):
+    script = take(fenced("parts = torch.f(4)  # two") + "The resulting list is too short.", "issue.md").script
+    assert "parts = torch.f(4); displayhook(parts)  # two" in script
+
+
+def test_a_modules_repr_under_output_is_no_code(take):
+    text = fenced("y = torch.nn.Frob(1)") + "#### Output" + fenced("y = Frob(\n  lower=tensor([0.5])\n)")
+    assert "lower" not in take(text, "issue.md").script
+
+
+def test_a_block_whose_first_line_lost_its_indentation_runs(take):
+    repro = take("It is odd.\n```import torch\n    x = torch.ones(1)\n    if x:\n      x.f()\n```\n", "issue.md")
+    assert "import torch\nx = torch.ones(1)\nif x:\n  x.f()" in repro.script
+
+
+def test_a_sentence_with_a_setting_in_it_is_not_code(take):
+    repro = take("## Bug\n\nSorting with stable=True takes ages\n\nimport torch\ntorch.f(stable=True)\n", "issue.md")
+    assert "Sorting" not in repro.script
+
+
+@pytest.mark.parametrize(
+    ("words", "is_run"),
+    [
+        ("`g` can produce correct inverses:", False),
+        ("`g` gives the correct one:", False),
+        ("`g` fails to give correct ones:", True),
+    ],
+)
+def test_a_block_that_gives_the_correct_result_is_a_contrast(take, words, is_run):
+    text = "It is wrong." + fenced("print(torch.f(1))") + words + fenced("print(torch.g(1))")
+    assert ("torch.g" in take(text, "issue.md").script) == is_run
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["print(len('a#b'))``", "`print(len('a#b'))`", "**print(len('a#b'))**", "print len('a#b')  # in Python 2"],
+)
+def test_marks_and_python_2s_print_in_a_block_are_mended(take, execute, line):
+    repro = take("Odd:" + fenced(f"import os\n{line}"), "issue.md")
+    assert execute(repro).stdout == "3\n"
+
+
+def test_code_that_is_given_twice_for_one_release_is_run_twice(take):
+    text = on_release("On 1.9:", "tensor(1)") + on_release("And once more:", "tensor(2)")
+    assert take(text, "issue.md").script.count("torch.f(1)") == 2
+
+
+def test_the_last_value_prints_where_the_report_says_what_it_should_be(take):
+    assert "displayhook(x.sum())" in take(fenced("x = torch.f(1)\nx.sum()") + "It should be 0.", "issue.md").script
+
+
+def test_torchs_constants_are_plain_numbers_in_a_report(take):
+    script = take("Odd:" + fenced("print('torch.inf', torch.f(-torch.inf, torch.pi), f'{torch.nan}')"), "a.md").script
+    assert "print('torch.inf', torch.f(-float('inf'), 3.141592653589793), f'{torch.nan}')" in script
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("import torch\nprint(torch.pi)", "bare.py"),
+        (fenced("torch.compile(lambda: torch.pi)()"), "compiled.md"),
+        (fenced("torch.jit.trace(lambda: torch.pi, ())"), "traced.md"),
+        (fenced("print(torch.pi)") + fenced("AttributeError: module 'torch' has no attribute 'pi'"), "missing.md"),
+    ],
+)
+def test_torchs_constants_stay_where_their_spelling_may_matter(take, text, name):
+    assert "torch.pi" in take(text, name).script
+
+
+def test_a_well_known_package_that_is_used_without_its_import_is_imported_and_installed(take):
+    assert take("Odd:" + fenced("print(onnx.load(torch.f()))"), "issue.md").dependencies == ("onnx",)
+
+
+def test_each_call_like_the_last_shows_its_result(take):
+    code = "x = torch.g(1)\nout = torch.f(x)\nx = torch.g(2)\nout = torch.f(x)"
+    script = take("The first result is wrong." + fenced(code), "issue.md").script
+    assert (script.count("displayhook(out)"), script.count("displayhook(x)")) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This crashes:" + fenced("print(torch.eye(3).to_sparse())") + "Changing `to_sparse` to `to_csr` avoids it.",
+        "This code works:" + fenced("print(torch.f(2, 2))") + "If I change `2` to `to_csr`, it crashes.",
+    ],
+)
+def test_an_edit_that_may_be_a_remedy_or_has_two_places_is_not_made(take, text):
+    assert "to_csr" not in take(text, "issue.md").script
+
+
+def test_a_last_line_that_lacks_only_its_bracket_gets_it(take):
+    repro = take("It crashes:" + fenced("import torch\nc = torch.f(torch.tensor([0, 0])\n"), "issue.md")
+    assert "c = torch.f(torch.tensor([0, 0]))" in repro.script
+    with pytest.raises(UsageError, match="never closed"):
+        take("It crashes:" + fenced("import torch\nc = torch.f(torch.tensor([0, 0]), 1"), "issue.md")
+
+
+def test_an_ordinary_error_before_the_crash_that_a_report_opens_with_is_left_out(take):
+    code = "torch.f(1.5)\n# RuntimeError: it takes only integers\ntorch.g(0)"
+    assert "torch.f" not in take("A zero gives a core dump." + fenced(code), "issue.md").script
+    assert "torch.f" in take("A float is refused." + fenced(code), "issue.md").script
+    assert "torch.f" in take("It gives a core dump." + fenced("torch.f(0)  # fails\ntorch.g(0)"), "issue.md").script
+
+
+def test_a_value_that_only_the_prose_gives_is_taken_if_it_is_the_only_one(take):
+    code = fenced("print(torch.ones(size))")
+    assert "size = 30" in take("In my code `size=30`, and the sum is wrong." + code, "issue.md").script
+    for prose in ("With `size = 30` it is wrong, and with `size = 4` right.", "I have `size = len(data)`."):
+        with pytest.raises(UsageError, match="'size' is not defined"):
+            take(prose + code, "issue.md")
+
+
+@pytest.mark.parametrize("words", ["for example:", "with using nvidia-smi:"])
+def test_a_lead_in_that_opens_with_a_keyword_is_prose(take, words):
+    script = take(f"It fails.\n{words}\nimport torch\nfor x in range(2):\n    torch.f(x)\n", "issue.md").script
+    assert (words in script, "for x in" in script) == (False, True)
+
+
+def test_a_script_in_the_forms_field_for_versions_is_run(take):
+    script = take("It freezes.\n\n### Versions\n\nimport torch\ntorch.f(1)\n", "issue.md").script
+    assert "torch.f(1)" in script
+    later = "torch.f(1)\n\n### Versions\n\nimport torch\ntorch.g(1)\n"
+    assert "torch.g" not in take("It freezes.\n\n" + later, "issue.md").script
+
+
+def test_indentation_that_can_mean_nothing_is_removed(take):
+    assert "\ny = torch.f(x)" in take(fenced("import torch\nx = 1\n\ty = torch.f(x)\n\tprint(y)"), "issue.md").script
+    with pytest.raises(UsageError, match="indent"):
+        take(fenced("import torch\nif torch.f():\n  x = 1\n     y = 2\nz = 3"), "issue.md")

@@ -1,0 +1,386 @@
+"""Which error, crash or warning a report is about."""
+
+import pytest
+
+from harness.values.repro import Symptom
+from tests.support.markdown import fenced, traceback
+
+
+def test_a_warning_that_is_raised_is_not_an_error_that_is_missing(take):
+    text = "The two raise a warning, and the third does not raise this warning." + fenced("torch.f(1)")
+    assert take(text + fenced("UserWarning: the output was resized"), "issue.md").header.symptom.kind == "warning"
+
+
+def test_an_error_that_only_one_form_gives_is_the_contrast(take):
+    text = "It only raises for a size.\nThis causes an error:" + fenced("torch.f(-1, (2,))\n# RuntimeError: bad scale")
+    repro = take(text + "while this causes no error:" + fenced("torch.f(torch.tensor(-1))"), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "(2,)" not in repro.script
+
+
+def test_a_message_that_the_prose_quotes_is_the_symptom(take):
+    repro = take("Compiling raises `Unknown builtin op: aten::f` error." + fenced("torch.jit.script(len)"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "Unknown builtin op: aten::f")
+
+
+def test_code_in_running_text_is_run_if_there_is_no_other_and_a_mention_is_not(take):
+    text = "`torch.frob()` and `torch.frob(...)` take `n`, as in `torch.frob(n)`.\nWith `x = torch.ones(2)`, "
+    repro = take(text + "`torch.frob(x, -1)` raises IndexError.", "issue.md")
+    assert repro.script.split("\n")[1] == "x = torch.ones(2); displayhook(torch.frob(x, -1))"
+    assert repro.script.count("frob") == 1 and repro.header.symptom == Symptom("exception", "IndexError")
+    assert "Took the code out of the text at line 2." in repro.changes
+
+
+@pytest.mark.parametrize(
+    ("pasted", "text"),
+    [
+        ("torch.exc.BackendFailed: backend='a' raised:\nKeyError: 'size'", "KeyError: 'size'"),
+        ("AssertionError: \n\nfrom user code:\n   File 'a.py'", "AssertionError"),
+        ("AssertionError:\nthe sizes differ", "AssertionError: the sizes differ"),
+    ],
+)
+def test_words_that_many_errors_share_are_not_the_symptom(take, pasted, text):
+    assert take("Odd:" + fenced("torch.f()") + fenced(pasted), "issue.md").header.symptom.text == text
+
+
+def test_an_error_may_be_given_only_in_the_title(take):
+    text = "# torch._dynamo.exc.Unsupported: frob of a list\n\nSee:" + fenced("torch.f()")
+    assert take(text, "issue.md").header.symptom.text == "torch._dynamo.exc.Unsupported: frob of a list"
+
+
+def test_the_error_that_should_come_in_its_place_is_kept(take):
+    text = fenced("torch.f()") + fenced("TypeError: odd") + "## Expected behavior\nI should see `Mine: my own words`."
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "TypeError: odd", "Mine: my own words")
+
+
+def test_an_error_that_is_missed_after_the_scripts_last_try_would_not_be_caught(take):
+    code = "try:\n    torch.f(1)\nexcept KeyError:\n    pass\nn = 2\n# No exception raised\ntorch.f(n)"
+    assert take("Odd:" + fenced(code), "issue.md").header.symptom == Symptom("no error")
+
+
+@pytest.mark.parametrize(
+    ("written", "mended"),
+    [
+        ("torch.compile(f)(1)", "torch.compile(f, fullgraph=True)(1)"),
+        ("torch.compile()(f)(1)", "torch.compile(fullgraph=True)(f)(1)"),
+        ("torch.compile(f, name='é', fullgraph=False)(1)", "torch.compile(f, name='é', fullgraph=True)(1)"),
+        ("torch.compile(\n    f,  # it\n)(1)", "torch.compile(\n    f,  # it\nfullgraph=True)(1)"),
+        ("@torch.compile\ndef g(): pass\ng()", "@torch.compile(fullgraph=True)\ndef g(): pass\ng()"),
+    ],
+)
+def test_a_reported_graph_break_is_made_to_raise(take, written, mended):
+    repro = take("# frob causes a graph break\n\nSee:" + fenced(f"import torch\nf = abs\n{written}"), "issue.md")
+    assert repro.script.rstrip().endswith(mended)
+    assert repro.header.symptom == Symptom("exception", "torch._dynamo.exc.Unsupported")
+    assert repro.whole_graph and any("fullgraph=True" in change for change in repro.changes)
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        "I get the error `no such size here` from it.",
+        'The error message is "no such size here".',
+        "It fails:\n> ValueError:\n> no such size here\n",
+        "Error logs" + fenced("got ValueError('no such size here\\nException raised from f at a.cpp:2')"),
+    ],
+)
+def test_a_message_is_read_however_it_is_quoted(take, told):
+    symptom = take(fenced("torch.f(1)") + "\n" + told, "issue.md").header.symptom
+    assert (symptom.kind, symptom.text.removeprefix("ValueError: ")) == ("exception", "no such size here")
+
+
+def test_of_the_errors_that_a_script_catches_the_odd_one_out_is_the_symptom(take):
+    loop = "for f in torch.a, torch.b, torch.c:\n    try:\n        f()\n    except Exception as e:\n        print(e)"
+    log = fenced("IndexError: out of range\nIndexError: out of range\nRuntimeError: no identity")
+    assert take(fenced(loop) + log, "issue.md").header.symptom.text == "RuntimeError: no identity"
+    assert take(fenced("torch.a()") + log, "issue.md").header.symptom.text == "IndexError: out of range"
+
+
+def test_a_warning_that_is_called_an_error_is_the_symptom(take):
+    text = "The layer cannot be written to a file." + fenced("torch.f(1)")
+    warning = fenced("/lib/torch/a.py:3: UserWarning: there is no rule for this layer")
+    assert take(f"{text}I get this error:{warning}", "issue.md").header.symptom.kind == "warning"
+    assert take(f"{text}The log:{warning}", "issue.md").header.symptom is None
+
+
+def test_a_torchscript_error_is_known_by_its_marker(take):
+    message = "the value of this type is not usable in a method"
+    pasted = fenced(f"{message}:\ndef f(x):\n    return x.y\n           ~~~ <--- HERE")
+    symptom = take(fenced("torch.jit.script(abs)") + pasted, "issue.md").header.symptom
+    assert symptom == Symptom("exception", message)
+
+
+def test_an_internal_assert_is_never_what_was_expected(take):
+    error = 'RuntimeError: 0 INTERNAL ASSERT FAILED at "a.cpp":5, please report a bug to PyTorch.'
+    repro = take(fenced("torch.f(1)") + "## Expected behavior\n" + fenced(error), "issue.md")
+    assert repro.header.symptom == Symptom("exception", error)
+
+
+def test_a_crash_that_is_mentioned_after_the_pasted_error_is_an_aside(take):
+    error, crash = fenced("RuntimeError: the type is not known"), "With another spelling it ends in a segfault.\n"
+    assert take(fenced("torch.f(1)") + error + crash, "issue.md").header.symptom.kind == "exception"
+    assert take(crash + fenced("torch.f(1)") + error, "issue.md").header.symptom.kind == "crash"
+
+
+def test_an_internal_assert_needs_no_class(take):
+    error = "n < size ASSERT FAILED at spec.h:9, please report a bug to PyTorch."
+    assert take(fenced("torch.f(1)") + fenced(error), "issue.md").header.symptom == Symptom("exception", error)
+    quoted = take(fenced("torch.f(1)") + f"It gives `RuntimeError: {error}`", "issue.md")
+    assert quoted.header.symptom.text == f"RuntimeError: {error}"
+
+
+def test_a_traceback_that_opens_on_a_marked_line_is_not_code(take):
+    repro = take(fenced("torch.f(1)") + fenced("    y = g(k)\n          ^\nNameError: name 'k' is unknown"), "issue.md")
+    assert (repro.header.symptom.kind, "g(k)" in repro.script) == ("exception", False)
+
+
+def test_the_rarest_caught_error_is_counted_across_the_labels_of_a_block(take):
+    code = fenced("try:\n    torch.f(1)\nexcept Exception as error:\n    print(error)")
+    pasted = fenced("first:\nKeyError: the usual one\nsecond:\nKeyError: the usual one\nKeyError: the odd one")
+    assert take(code + pasted, "issue.md").header.symptom.text == "KeyError: the odd one"
+
+
+@pytest.mark.parametrize(("action", "kind"), [("always", "warning"), ("ignore", None)])
+def test_a_script_that_turns_warnings_on_is_about_the_one_that_is_pasted(take, action, kind):
+    text = fenced(f"warnings.simplefilter('{action}')\ntorch.f(1)") + fenced("UserWarning: this call is deprecated")
+    symptom = take(f"{text}It began with the last change to that file.", "issue.md").header.symptom
+    assert (symptom and symptom.kind) == kind
+
+
+@pytest.mark.parametrize("language", ["", "cpp"])
+def test_macos_words_for_an_abort_are_a_crash(take, language):
+    pasted = f"```{language}\nlibc++abi.dylib: terminating with uncaught exception of type c10::Error\n```"
+    assert take(fenced("torch.f(1)") + pasted, "issue.md").header.symptom == Symptom("crash", "Aborted")
+
+
+@pytest.mark.parametrize(
+    ("wish", "kind"),
+    [("It should not hang.", "hang"), ("It must not segfault.", "crash"), ("It should not be odd.", None)],
+)
+def test_a_hang_or_a_crash_may_be_named_only_as_what_should_not_happen(take, wish, kind):
+    symptom = take(fenced("torch.f(1)") + f"## Expected behavior\n{wish}\n", "issue.md").header.symptom
+    assert (symptom and symptom.kind) == kind
+
+
+def test_an_error_of_collect_env_is_not_the_bug(take):
+    def symptom(file):
+        text = fenced("torch.f(1)") + "### Versions" + traceback(file, "    lines()", "KeyError: 'pip'")
+        return take(text, "issue.md").header.symptom
+
+    assert symptom("/home/me/collect_env.py") is None
+    assert symptom("/home/me/train.py") == Symptom("exception", "KeyError: 'pip'")
+
+
+@pytest.mark.parametrize(
+    ("source", "error"), [("assert is_flat(x)", "AssertionError"), ("raise KeyError(name)", "KeyError"), ("g()", None)]
+)
+def test_a_traceback_without_its_last_line_raises_what_its_last_statement_does(take, source, error):
+    text = fenced("torch.f(1)") + "It gives:" + traceback("torch/f.py", f"    {source}", "    ^^^^^")
+    assert take(text, "issue.md").header.symptom == (error and Symptom("exception", error))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "error"),
+    [
+        ("With a sparse input, a `KeyError` occurs.", "KeyError"),
+        ("For an empty list an IndexError is raised.", "IndexError"),
+        ('It gives the misleading message: "size must be at least 5".', "size must be at least 5"),
+    ],
+)
+def test_an_error_may_be_the_subject_of_its_sentence(take, sentence, error):
+    assert take(sentence + fenced("torch.f(1)"), "issue.md").header.symptom == Symptom("exception", error)
+
+
+def test_an_error_that_torch_logs_is_the_symptom_and_one_in_a_logged_warning_is_not(take):
+    def symptom(level):
+        line = f"{level}0102 10:11:12.345000 678 torch/_subclasses/fake_tensor.py:90] [0/0] KeyError: 'size'"
+        return take(fenced("torch.f(1)") + fenced(line), "issue.md").header.symptom
+
+    assert symptom("E") == Symptom("exception", "KeyError: 'size'")
+    assert symptom("W") is None
+
+
+def test_a_traceback_that_the_text_ends_in_raises_what_its_outermost_raise_names(take):
+    frames = "    raise BuildError(e).with_traceback(", '  File "g.py", line 2, in g', "    raise KeyError(name)"
+    text = fenced("torch.f(1)") + traceback("torch/f.py", *frames).removesuffix("```\n")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "BuildError")
+
+
+def test_a_check_that_one_function_has_and_another_does_not_is_missing_from_the_other(take):
+    session = ">>> torch.F()(-1)\nValueError: the size is negative\n>>> torch.G()(-1)\ntensor(0.)"
+    repro = take("F validates its size, G does not." + fenced(session), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "torch.F" not in repro.script
+
+
+def test_a_remark_keeps_the_lines_that_open_with_the_scripts_own_label(take):
+    code = "x = torch.eye(2)\nprint(f'got: {x}')\n'''\ngot: tensor([[1., 0.],\n        [0., 7.]])\n'''"
+    assert take(fenced(code), "issue.md").header.symptom.text == "tensor([[1., 0.],\n[0., 7.]])"
+
+
+@pytest.mark.parametrize(
+    ("complaint", "wanted"),
+    [("For a scalar there is no error; instead it is cut.", ""), ("I expect there to be a KeyError.", "KeyError")],
+)
+def test_an_error_that_other_inputs_get_is_not_the_symptom_where_one_is_missed(take, complaint, wanted):
+    text = f"{complaint} With other sizes, a KeyError is raised." + fenced("torch.f(1)")
+    assert take(text, "issue.md").header.symptom == Symptom("no error", wanted)
+
+
+def test_an_error_that_is_spelled_out_beats_what_a_cut_traceback_implies(take):
+    text = fenced("torch.f(1)") + traceback("f.py", "    raise KeyError(name)") + "It ends in `KeyError: no such size`"
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "KeyError: no such size")
+
+
+def test_an_error_whose_class_is_private_is_still_an_error(take):
+    error = "torch._C._LinAlgError: the matrix is singular"
+    assert take(fenced("torch.f(1)") + "Output:" + fenced(error), "issue.md").header.symptom == Symptom(
+        "exception", error
+    )
+
+
+@pytest.mark.parametrize(
+    "after", ["It throws an FPE error.", fenced("fish: Job 1, 'python sigsegv.py' terminated by signal SIGFPE")]
+)
+def test_a_crash_is_named_by_its_signal_and_not_by_its_script(take, after):
+    assert take(fenced("torch.f(0)") + after, "issue.md").header.symptom == Symptom("crash", "Floating point exception")
+
+
+def test_the_error_for_an_invalid_input_is_the_contrast_where_a_twin_succeeds(take):
+    code = "x = torch.ones(0)\nx.frob(2)\n# RuntimeError: the size must match\nx.frob_(2)\n# succeed"
+    repro = take("Given this invalid size, `frob` raises an error but `frob_` succeeds." + fenced(code), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "frob(2)" not in repro.script
+
+
+@pytest.mark.parametrize("label", ["", "cpp"])
+def test_the_crash_of_a_program_in_cpp_is_not_the_scripts(take, label):
+    text = fenced("torch.f(1)") + fenced("RuntimeError: the shape is invalid")
+    text += f"In C++:\n```{label}\n#include <torch/torch.h>\nint main() {{\n  f(1);\n}}\n```\nLog:"
+    symptom = take(text + fenced("Aborted (core dumped)"), "issue.md").header.symptom
+    assert symptom == Symptom("exception", "RuntimeError: the shape is invalid")
+
+
+@pytest.mark.parametrize("error", ["TypeError", "BackendCompilerFailed"])
+def test_an_error_as_vs_code_shows_it_is_read(take, error):
+    text = fenced("torch.f(1)") + fenced(f"Exception has occurred: {error}\nf() takes no size at all")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", f"{error}: f() takes no size at all")
+
+
+def test_a_failed_assertion_in_c_is_a_crash(take):
+    text = fenced("torch.f(1)") + fenced(
+        "/usr/bits/vector.h:104: at(n) [with T = long; A = a<T>]: Assertion 'n < size()' failed."
+    )
+    assert take(text, "issue.md").header.symptom.kind == "crash"
+
+
+SESSION = ">>> run(torch.f)\nTraceback (most recent call last):\nValueError: the types differ\n>>> run(torch.g)\n"
+
+
+def test_both_calls_are_watched_where_nothing_says_which_is_wrong(take):
+    repro = take("These two disagree." + fenced(f">>> run = lambda op: op(1)\n{SESSION}"), "issue.md")
+    assert repro.header.symptom is None
+    assert "try: run(torch.f)\nexcept Exception as error: print(type(error).__name__)" in repro.script
+
+
+def test_the_first_of_two_calls_is_the_bug_where_the_words_complain_of_an_error(take):
+    repro = take("The first fails." + fenced(f">>> run = lambda op: op(1)\n{SESSION}"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "ValueError: the types differ")
+
+
+@pytest.mark.parametrize(
+    ("subject", "kind"), [("`torch.frob`", "no error"), ("`glue`", "exception"), ("Joining ones", "exception")]
+)
+def test_an_error_is_a_contrast_where_another_call_should_raise_one(take, subject, kind):
+    code = "x = torch.ones(())\na = torch.frob(x)\nb = torch.glue(x)\n# RuntimeError: a scalar can't be joined"
+    assert take(f"{subject} should raise an error." + fenced(code), "issue.md").header.symptom.kind == kind
+
+
+def test_numpys_own_error_is_never_the_symptom(take):
+    text = (
+        "It raises an error in numpy:\n`np.frob(np.arange(9), 2)`\n`ValueError: index 4 is past the end`\n\n"
+        "but wraps around in torch:\n`torch.frob(torch.arange(9), 2)`\n`tensor([0, 1, 0])`\n"
+    )
+    repro = take(text, "issue.md")
+    assert repro.header.symptom is None
+    assert "displayhook(torch.frob(" in repro.script
+    assert "np.frob" not in repro.script
+
+
+def test_an_adverb_says_which_of_failing_and_passing_is_the_bug(take):
+    text = "On the CPU (correctly fails):" + fenced("torch.f(1)\n# RuntimeError: the size must be even")
+    repro = take(text + "On meta (incorrectly passes):" + fenced("torch.f(1, device='meta')"), "issue.md")
+    assert repro.header.symptom == Symptom("no error")
+    assert "f(1)" not in repro.script
+
+
+@pytest.mark.parametrize("mark", [": ", "", "=> "])
+def test_an_error_is_the_symptom_where_numpy_takes_the_same_call(take, mark):
+    code = (
+        f"a = torch.ones(2)\ntorch.f(a, 0)\n{mark}RuntimeError: zero is not taken\n\nnp.f(a, 0)\n{mark}array([1., 1.])"
+    )
+    symptom = take("The two disagree:" + fenced(code), "issue.md").header.symptom
+    assert symptom == Symptom("exception", "RuntimeError: zero is not taken")
+
+
+@pytest.mark.parametrize("wish", ["clear", "a helpful", "an informative"])
+def test_an_error_that_is_not_clear_is_not_missing(take, wish):
+    text = f"It doesn't raise {wish} error." + fenced("torch.f(0)") + fenced("ValueError: the step must not be zero")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "ValueError: the step must not be zero")
+
+
+def test_a_tensor_with_the_name_of_a_builtin_is_not_numpys(take):
+    code = "input = torch.ones(2)\nprint(input.f())  # 2.5\nprint(np.abs(input.g()))  # 1.25"
+    assert take("It is wrong." + fenced(code), "issue.md").header.symptom.text == "2.5\n1.25"
+
+
+@pytest.mark.parametrize(
+    ("prose", "kind"), [("It breaks for a matrix.", None), ("These are inconsistent.", "no error")]
+)
+def test_a_comment_that_one_part_raises_nothing_is_the_contrast_where_the_prose_says_that_it_fails(take, prose, kind):
+    symptom = take(prose + fenced("# This does not throw an error:\ntorch.f(1)"), "issue.md").header.symptom
+    assert (symptom and symptom.kind) == kind
+
+
+def test_ipython_names_the_error_of_a_traceback_that_is_cut_short(take):
+    pasted = f"{'-' * 40}\nShapeError          Traceback (most recent call last)\n<ipython-input-7> in <mo"
+    assert take(fenced("torch.f(1)") + fenced(pasted), "issue.md").header.symptom == Symptom("exception", "ShapeError")
+
+
+def test_what_a_random_sampler_gave_is_no_symptom(take):
+    code = fenced("print(sum(torch.utils.data.WeightedRandomSampler([1, 2], 40)) / 40)")
+    assert take(f"The ratio is off.{code}gives:" + fenced("0.575"), "issue.md").header.symptom is None
+
+
+@pytest.mark.parametrize("words", ["It throws assertionerror in codegen.", "It raises an assertion error."])
+def test_an_error_that_is_named_in_small_letters_is_the_symptom(take, words):
+    assert take(words + fenced("torch.f(1)"), "issue.md").header.symptom == Symptom("exception", "AssertionError")
+
+
+@pytest.mark.parametrize(("last", "text"), [("print(rate(sgd))", "0.5625"), ("print(layer(x).item())", None)])
+def test_a_layer_that_only_gives_an_optimizer_its_parameters_leaves_nothing_to_chance(take, last, text):
+    code = f"from os import *\nlayer = nn.Linear(1, 1)\nsgd = torch.optim.SGD(layer.parameters(), lr=1)\n{last}"
+    symptom = take("Output is wrong:" + fenced(code) + fenced("0.5625"), "a.md").header.symptom
+    assert (symptom and symptom.text) == text
+
+
+def test_an_error_after_the_reporters_own_label_in_a_block_is_the_symptom(take):
+    block = fenced("print(torch.f([1.5]))\n\nResult of the run: TypeError: f() takes a tuple of ints, not list")
+    assert take("Odd:" + block, "issue.md").header.symptom.text == "TypeError: f() takes a tuple of ints, not list"
+
+
+WORKING = "This code works:" + fenced("x = torch.eye(3).to_sparse()\nprint('hi')\nprint(x.sum())")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "but modifying" + fenced("x = torch.eye(3).to_sparse()") + "to" + fenced("x = torch.eye(3).to_csr()") + "gives",
+        "If I replace `to_sparse` with `to_csr`, I get:",
+    ],
+)
+def test_the_edit_that_breaks_working_code_is_made(take, edit):
+    repro = take(WORKING + fenced("hi\ntensor(3.)") + edit + fenced("hi\ntensor(7.)"), "issue.md")
+    assert (repro.script.count("to_csr()"), "to_sparse" in repro.script) == (1, False)
+    assert repro.header.symptom.text == "tensor(7.)"
+    assert any(change.startswith("Changed ") for change in repro.changes)

@@ -1,0 +1,235 @@
+"""Which of the values in a report are the wrong output."""
+
+import pytest
+
+from harness.values.repro import Symptom
+from tests.support.markdown import fenced, on_release
+
+
+def test_a_block_labelled_as_output_is_never_code(take):
+    code = fenced("word = 'tea'\nprint(word)\nprint(torch.f(word))")
+    output = fenced("tea\n4")
+    assert take(f"The length is wrong.{code}Output:{output}", "issue.md").header.symptom.text == "4"
+
+
+def test_steady_lines_before_a_chance_value_are_not_the_symptom(take):
+    session = ">>> x = torch.randn(9).log()\n>>> x.max()\ntensor(nan)\n>>> torch.f(x)\ntensor(4.1e+30)"
+    assert take("The last is wrong." + fenced(session), "issue.md").header.symptom is None
+
+
+def test_values_after_a_line_that_is_said_to_raise_are_not_the_symptom(take):
+    code = "print(torch.f(1))  # error: it tries to broadcast\nprint(torch.f(2))  # True"
+    assert take("Inconsistent:" + fenced(code), "issue.md").header.symptom is None
+
+
+def test_comments_over_a_print_say_what_it_prints(take):
+    code = "x = torch.ones(1)\n\n# prints tensor([3.])\n# should be tensor([2.])\nprint(x.frob())"
+    assert take("Odd:" + fenced(code), "issue.md").header.symptom == Symptom("output", "tensor([3.])", "tensor([2.])")
+
+
+@pytest.mark.parametrize("printing", ['print("Correct result:", x)', 'print(f"Correct result: {x}")'])
+def test_a_comment_that_repeats_the_scripts_own_label_is_output_and_not_what_is_expected(take, printing):
+    code = f"x = torch.ones(())\n{printing}\n# Correct result: tensor(6.)"
+    assert take("Odd:" + fenced(code), "issue.md").header.symptom == Symptom("output", "tensor(6.)")
+    unlabelled = code.replace(printing, "print(x)")
+    assert take("Odd:" + fenced(unlabelled), "issue.md").header.symptom == Symptom("output", "", "tensor(6.)")
+
+
+@pytest.mark.parametrize("quotes", ["'''", '"""'])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_string_after_a_statement_is_read_as_a_comment(take, quotes, gap):
+    def symptom(result):
+        code = f"print(torch.f(1))\n{quotes}{gap}{result}{gap}{quotes}"
+        return take("This is wrong:" + fenced(code), "issue.md").header.symptom
+
+    assert symptom("tensor([3., 4.])") == Symptom("output", "tensor([3., 4.])")
+    assert symptom("IndexError: no such axis") == Symptom("exception", "IndexError: no such axis")
+
+
+def test_a_docstring_is_not_a_result(take):
+    code = 'def f():\n    """\n    ValueError: if there is no axis\n    """\nprint(f())'
+    assert take("Odd:" + fenced(code), "issue.md").header.symptom is None
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["2. If I change the dtype, it raises:", "Also, when you remove the cast, it fails:", "Replacing f by g gives:"],
+)
+def test_what_an_edit_of_the_script_gives_is_not_the_symptom_if_the_script_has_its_own(take, edit):
+    script = "The sum is off." + fenced("print(torch.f(1))")
+    variation = f"\n{edit}" + fenced(
+        "raise Failed(e) from e\ntorch.exc.Failed: it raised:\nRuntimeError: no such dtype"
+    )
+    assert take(script + fenced("tensor(5.)") + variation, "issue.md").header.symptom == Symptom("output", "tensor(5.)")
+    assert take(script + variation, "issue.md").header.symptom.kind == "exception"
+
+
+@pytest.mark.parametrize(("base", "symptom"), [("Module", Symptom("output", "tensor(0.5)")), ("LSTM", None)])
+def test_a_class_of_the_script_is_random_by_what_it_is_and_not_by_its_name(take, base, symptom):
+    code = fenced(f"class LSTMThing(torch.nn.{base}): pass\nprint(LSTMThing()(1))")
+    assert take("This is wrong:" + code + fenced("tensor(0.5)"), "issue.md").header.symptom == symptom
+
+
+def test_a_few_values_among_other_output_are_not_taken_for_what_is_wrong(take):
+    code = fenced("print(torch.ones(1))\nprint(torch.net())")
+    one, many = (fenced("tensor([1.])" + "\n(a): Proxy()" * count) for count in (1, 2))
+    assert take(code + one, "issue.md").header.symptom == Symptom("output", "tensor([1.])")
+    assert take(code + many, "issue.md").header.symptom is None
+
+
+def test_a_line_of_a_graph_is_not_a_value(take):
+    graph = "graph(%x : int):\n  %1 : int = prim::Constant()\n    block0():\n      -> ()\n  return (%1)"
+    assert take(fenced("print(torch.f().graph)") + "It gives" + fenced(graph), "issue.md").header.symptom is None
+
+
+def test_an_editor_may_be_only_where_the_script_was_run(take):
+    repro = take("In PyCharm I get this:" + fenced("print(torch.f(1))") + fenced("tensor(3)"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor(3)")
+
+
+def test_code_and_its_result_may_each_follow_a_label(take):
+    text = "## To Reproduce\nin: torch.ones(1) > 0.5\nout: tensor([False])\n## Expected behavior\nout: tensor([True])"
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor([False])", "tensor([True])")
+
+
+def test_output_that_was_set_out_on_several_lines_is_still_output(take):
+    text = fenced("print('compiled', torch.f(1))") + "Each is a pair:" + fenced("compiled [\n  (1, 2),\n  (1, 3)\n]")
+    assert take(text, "issue.md").header.symptom == Symptom("output", "(1, 2),\n(1, 3)")
+
+
+def test_a_number_printed_before_a_list_is_not_code(take):
+    repro = take("See:" + fenced("print(64, torch.f(1))") + "On mine:" + fenced("64 [0, 3]"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "64 [0, 3]")
+
+
+def test_rules_and_labels_that_the_script_prints_do_not_hide_its_values(take):
+    code = fenced("print('-----')\nprint('seen', torch.seen)\nprint('count', torch.count)")
+    assert take(f"See:{code}It shows:" + fenced("-----\nseen {}\ncount 1"), "issue.md").header.symptom.text == "count 1"
+
+
+def test_what_a_self_naming_format_prints_is_output_and_not_code(take):
+    code = fenced('total = torch.f()\nprint(f"{total=}")')
+    repro = take(f"The sum is wrong.{code}We got this:" + fenced("total=tensor([0, 612])"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "total=tensor([0, 612])")
+
+
+def test_a_sum_that_is_worked_out_in_a_comment_is_not_output(take):
+    code = "print(torch.f(7.5))  # 9\n# torch.round(7.5) = 8"
+    assert take(fenced(code), "issue.md").header.symptom == Symptom("output", "9")
+
+
+def test_an_arrow_starts_a_remark_and_output_that_will_be_correct_is_a_contrast(take):
+    text = fenced("print(torch.f(1))") + fenced("tensor(3)  ---> incorrect, it should match eager mode")
+    text += "With 2, the output will be correct:" + fenced("print(torch.f(2))") + fenced("tensor(4)")
+    repro = take(text, "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor(3)")
+    assert "f(2)" not in repro.script
+
+
+def test_a_labelled_output_may_be_in_bold_and_hold_the_scripts_own_words(take):
+    text = fenced('print("Winner:", torch.f(1))') + "Actual output: **Winner: [2]**\nExpected output: **Winner: [0]**"
+    assert take(text, "issue.md").header.symptom == Symptom("output", "Winner: [2]", "Winner: [0]")
+
+
+def test_a_value_with_a_tick_is_a_contrast(take):
+    text = fenced("print(torch.f(0))  # tensor(nan) ❌\nprint(torch.f(1))  # tensor(2.) ✅")
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor(nan)")
+
+
+def test_a_bound_is_not_an_expected_value(take):
+    text = fenced("print(torch.f(0))  # should be >= 10, but got 6")
+    assert take(text, "issue.md").header.symptom == Symptom("output", "6")
+
+
+def test_code_that_is_retyped_after_a_session_is_not_its_output(take):
+    text = ">>> import torch\n>>> torch.f(1)\n\nOn Colab\nx=torch.tensor([2.,2.])\n"
+    assert take(text, "issue.md").header.symptom is None
+
+
+def test_results_that_should_be_the_same_are_the_wrong_ones_and_each_is_printed(take):
+    text = fenced("torch.f(1)\n# %%\ntorch.g(1)") + "They differ, though we expect them to be the same:"
+    repro = take(text + fenced("tensor([1.])\ntensor([2.])"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor([1.])\ntensor([2.])")
+    assert "displayhook(torch.f(1))\n# %%\ndisplayhook(torch.g(1))" in repro.script
+
+
+@pytest.mark.parametrize(("size", "is_the_scripts"), [("[1, 2]", True), ("[1, 2, 3]", False)])
+def test_an_error_for_another_value_than_the_scripts_is_not_its_symptom(take, size, is_the_scripts):
+    text = fenced("size = [1,2]\ntorch.f(size)") + f"With size = {size}, the error is: ValueError: it is too long"
+    text += "\n\nAlso, when the size is short, we get: RuntimeError: it is too short"
+    assert (take(text, "issue.md").header.symptom is not None) == is_the_scripts
+
+
+def test_a_value_in_the_prose_may_be_that_of_any_call_like_the_last(take):
+    text = (
+        fenced("torch.f(1, dtype=int)\nnp.f(1, dtype=int)") + "torch gives: tensor([1, 3])\nNumPy gives: array([1, 4])"
+    )
+    repro = take(text, "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor([1, 3])")
+    assert "displayhook(torch.f(" in repro.script
+    assert "displayhook(np.f(" not in repro.script
+
+
+@pytest.mark.parametrize(
+    ("between", "symptom"), [("", "2.5"), ("torch.from_numpy(y).add_(1)\n", "2.5\n1.25"), ("y = x\n", "2.5\n1.25")]
+)
+def test_what_numpy_alone_prints_is_no_part_of_the_symptom(take, between, symptom):
+    code = f"x = torch.ones(2)\nprint(x.f())  # 2.5\ny = np.ones(2)\n{between}print(y.f())  # 1.25"
+    assert take("It is wrong." + fenced(code), "issue.md").header.symptom.text == symptom
+
+
+def test_a_quoted_error_that_came_in_place_of_the_expected_value_is_the_symptom(take):
+    text = fenced("torch.f(1)") + "**Expected**:\n`tensor([1])`\n\n**Actual**:\n`TypeError: one is too few`"
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "TypeError: one is too few")
+
+
+@pytest.mark.parametrize("adverb", ["just", "only", "still"])
+def test_a_complaint_under_expected_behavior_is_what_happens(take, adverb):
+    text = fenced("print(torch.f(1))") + f"## Expected behavior\n\nIt should be positive. It {adverb} gives tensor(-1)."
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor(-1)")
+
+
+def test_the_scripts_own_label_does_not_end_output_that_has_no_fence(take):
+    code = fenced("x = torch.ones(1)\nprint('Given:', x)\nprint('Result:\\n', x.f())")
+    symptom = take(f"It is wrong.{code}Given: tensor([1.])\nResult:\n tensor([7.])", "issue.md").header.symptom
+    assert symptom.text == "Given: tensor([1.])\ntensor([7.])"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        on_release("#### torch 1.9 and before", "tensor(1)") + on_release("#### torch 1.12", "tensor(2)"),
+        on_release("On 1.12:", "tensor(2)") + on_release("On 1.9:", "tensor(1)"),
+        on_release("**v1.x (expected):**", "tensor(1)") + on_release("**v2.x:**", "tensor(2)"),
+        on_release("On 1.9:", "tensor(2)") + on_release("It works on 1.12:", "tensor(1)"),
+        on_release("On 1.9:", "tensor(2)") + on_release("On 1.12:", "tensor(1)") + "PyTorch version: 1.9.1",
+    ],
+)
+def test_code_given_for_two_releases_is_run_once_and_only_one_result_is_the_bug(take, text):
+    repro = take(text, "issue.md")
+    assert (repro.script.count("torch.f(1)"), repro.header.symptom.text) == (1, "tensor(2)")
+
+
+def test_a_result_with_its_value_in_a_comment_is_printed_and_an_input_is_not(take):
+    code = "x = torch.tensor([1e9])  # tensor([1.0000e+09])\nout = torch.f(x)  # tensor([nan])"
+    repro = take("It gives a wrong result." + fenced(code), "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor([nan])")
+    assert ("displayhook(out)" in repro.script, "displayhook(x)" in repro.script) == (True, False)
+
+
+def test_an_assignment_is_not_printed_for_output_that_follows_it(take):
+    repro = take(fenced("print(torch.f(1))\ny = torch.g(1)\n# %%\nz = torch.g(2)\ntensor([3.])"), "issue.md")
+    assert (repro.header.symptom.text, "displayhook" in repro.script) == ("tensor([3.])", False)
+
+
+def test_a_call_that_is_set_equal_to_its_result_is_run_and_the_wrong_result_is_the_symptom(take):
+    code = "x = torch.f(1)\ntorch.g(x[:, 1]) = [2, 0]   # incorrect\ntorch.g(x.clone()) = [0, 2]   # correct"
+    repro = take("The counts are wrong." + fenced(code), "issue.md")
+    assert (repro.header.symptom.text, "displayhook(torch.g(x[:, 1]))" in repro.script) == ("[2, 0]", True)
+
+
+@pytest.mark.parametrize(("pasted", "text"), [("(8,)\n(8,", None), ("(8,)\n(8,)\n(7,", "(8,)\n(8,)\n(7,")])
+def test_a_paste_that_breaks_off_before_the_last_print_is_no_symptom(take, pasted, text):
+    code = "print('sizes')\nprint(np.f().shape)\nprint(np.g().shape)\nprint(torch.g().shape)"
+    symptom = take("The size is wrong." + fenced(code) + "It gives:" + fenced(pasted), "issue.md").header.symptom
+    assert (symptom and symptom.text) == text

@@ -1,0 +1,148 @@
+"""What a report says of its release, its machine and its subject."""
+
+import pytest
+
+from tests.support.markdown import fenced
+
+
+def test_the_templates_example_is_not_a_release(take):
+    assert take("Odd:" + fenced("torch.f()") + " - PyTorch Version (e.g., 1.0): master", "issue.md").header.bad is None
+
+
+@pytest.mark.parametrize("field", ["PyTorch: - Version 1.6", "PyTorch version `1.6.0`", "torch_version: 1.6"])
+def test_the_release_is_read_from_a_field_however_it_is_punctuated(take, field):
+    assert take("Odd:" + fenced("torch.f()") + field, "issue.md").header.bad == "1.6.0"
+
+
+def test_the_reporters_python_is_read_from_a_traceback_unless_it_is_stated(take):
+    trace = 'Traceback (most recent call last):\n  File "/lib/python3.6/site-packages/torch/a.py", line 3\nKeyError: 1'
+    text = fenced("torch.f(1)") + fenced(trace)
+    assert take(text, "issue.md").header.seen_with == {"python": "3.6"}
+    assert take(text + "\nPython version: 3.8\n", "issue.md").header.seen_with == {"python": "3.8"}
+
+
+@pytest.mark.parametrize(
+    ("words", "variables"),
+    [
+        ("This breaks as soon as I use PYTORCH_JIT=0.", {"PYTORCH_JIT": "0"}),
+        ("It hangs with `OMP_NUM_THREADS=3`.", {"OMP_NUM_THREADS": "3"}),
+        (fenced("$ ATEN_CPU_CAPABILITY=default TORCH_LOGS=graph python bug.py"), {"ATEN_CPU_CAPABILITY": "default"}),
+        (fenced('export MKL_NUM_THREADS="1"'), {"MKL_NUM_THREADS": "1"}),
+        ("It works with OMP_NUM_THREADS=1.", {}),
+        ("It fails even with OMP_NUM_THREADS=1.", {}),
+        ("It does not crash with OMP_NUM_THREADS=1.", {}),
+        ("A workaround:" + fenced("OMP_NUM_THREADS=1 python bug.py"), {}),
+        (fenced("OMP_NUM_THREADS=1 python bug.py\nOMP_NUM_THREADS=2 python bug.py"), {}),
+        (fenced("LD_PRELOAD=a TORCH_HOME=b TORCH_X=/etc/x python bug.py"), {}),
+        (fenced("RuntimeError: it fails with TORCHDYNAMO_DISABLE=1 set"), {}),
+    ],
+)
+def test_a_variable_is_set_only_where_it_is_a_condition_of_the_bug(take, words, variables):
+    repro = take("Odd:" + fenced("torch.f(1)") + words, "issue.md")
+    assert repro.header.env == variables
+    assert sum("as the report says" in change for change in repro.changes) == len(variables)
+
+
+def test_an_option_beats_a_variable_in_the_text(take):
+    repro = take("It fails with PYTORCH_JIT=0:" + fenced("torch.f(1)"), "issue.md", env={"PYTORCH_JIT": "1"})
+    assert repro.header.env == {"PYTORCH_JIT": "1"}
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "topic"),
+    [
+        ("The graph has an empty part.", "print(torch.f())", "output"),
+        ("The graph has an empty part.", "torch.f()", None),
+        ("This doesn't work.", "print(torch.f())", None),
+        ("Odd:", "print(torch.f())  # errors", None),
+        ("This loop has a memory leak.", "torch.f()", "memory"),
+        ("This loop has a memory leak.", "torch.f().cuda()", None),
+        ("A fake tensor leaks out of it.", "torch.f()", None),
+        ("It has become much slower.", "start = time.time()\ntorch.f()\nprint(time.time() - start)", "time"),
+        ("==41==ERROR: AddressSanitizer: heap-buffer-overflow", "torch.f()", "sanitizer"),
+        ("The slow path is odd.", "print(torch.f())", None),
+    ],
+)
+def test_what_a_report_with_no_symptom_is_about(take, words, code, topic):
+    assert take(words + fenced(code), "issue.md").topic == topic
+
+
+@pytest.mark.parametrize(("words", "python"), [("since Python 3.13", "3.13"), ("in Python 3.12 or Python 3.9", None)])
+def test_the_only_python_that_a_report_names_is_the_reporters(take, words, python):
+    assert take(f"It differs {words}." + fenced("torch.f()"), "issue.md").header.seen_with.get("python") == python
+
+
+def test_a_dotted_name_does_not_end_the_clause_that_sets_a_variable(take):
+    text = "When I use `torch.compile` and set `TORCHINDUCTOR_FREEZING=1`, the sum is wrong." + fenced("torch.f(1)")
+    assert take(text, "issue.md").header.env == {"TORCHINDUCTOR_FREEZING": "1"}
+
+
+@pytest.mark.parametrize(("words", "bad"), [("the nightly version", "2.1.0"), ("numpy version", None)])
+def test_a_version_in_prose_may_have_a_word_before_it(take, words, bad):
+    assert take(f"It is reproducible with {words} 2.1.0." + fenced("torch.f(1)"), "issue.md").header.bad == bad
+
+
+def test_of_two_releases_with_their_results_the_one_with_the_error_is_the_bad_one(take):
+    text = fenced("print(torch.f(1))") + "pytorch 1.7.0:\ngives 3\n\npytorch 1.11:\ngives ValueError: no such size\n"
+    assert take(text + "### Versions\npytorch: 1.7.0\npytorch: 1.11", "issue.md").header.bad == "1.11.0"
+
+
+def test_ubsans_finding_is_a_sanitizers(take):
+    text = fenced("torch.f(1)") + fenced("c10/core/Impl.h:14:38: runtime error: offset to null pointer")
+    assert take(text, "issue.md").topic == "sanitizer"
+
+
+def test_a_mac_is_known_by_pythons_banner(take):
+    text = fenced("[Clang 14.0.6 ] :: Anaconda, Inc. on darwin\n>>> import torch\n>>> torch.f(1)")
+    assert take(text, "issue.md").header.seen_with == {"os": "macOS"}
+
+
+@pytest.mark.parametrize("words", ["My PyTorch version is 1.4.0_2.", "I have torch version `'1.4.0+1c2d'` here."])
+def test_a_release_is_read_however_the_sentence_gives_the_version(take, words):
+    assert take(words + fenced("torch.f(1)"), "issue.md").header.bad == "1.4.0"
+
+
+def test_a_performance_bug_is_about_time(take):
+    code = fenced("import time\nstart = time.time()\ntorch.f(0)\nprint(time.time() - start)")
+    assert take(f"There is a performance bug in f.{code}", "issue.md").topic == "time"
+
+
+def test_a_release_that_is_called_stable_is_the_reported_one(take):
+    assert take(fenced("torch.f()") + " - PyTorch Version (e.g., 1.0): stable 1.4", "issue.md").header.bad == "1.4.0"
+
+
+@pytest.mark.parametrize(
+    ("words", "release"),
+    [
+        ("### Versions\n\npytorch2.9.1-cu12", "2.9.1"),
+        ("It fails with torch1.8", "1.8.0"),
+        (" - PyTorch Version (e.g., 1.0): 1.01", "1.0.1"),
+        (" - PyTorch Version (e.g., 1.0): 1.10", "1.10.0"),
+    ],
+)
+def test_a_release_that_has_lost_a_space_or_a_dot(take, words, release):
+    assert take("Odd:" + fenced("torch.f()") + words, "issue.md").header.bad == release
+
+
+@pytest.mark.parametrize(
+    ("opening", "about_docs"),
+    [
+        ("The documentation calls it `value`.", True),
+        ("It works, against the doc.", True),
+        ("See https://pytorch.org/docs/stable for it, which is slow.", False),
+        ("It fails in my Docker image.", False),
+    ],
+)
+def test_a_report_that_opens_on_the_documentation(take, opening, about_docs):
+    assert take(opening + fenced("torch.f(1)"), "issue.md").about_docs == about_docs
+
+
+def test_a_bug_that_came_between_two_releases_is_of_the_later(take):
+    text = "The check was dropped somewhere between PyTorch 1.5.1 and 1.6." + fenced("torch.f(1)")
+    header = take(text + "PyTorch version: 1.5.1", "issue.md").header
+    assert (header.good, header.bad) == ("1.5.1", "1.6.0")
+
+
+def test_backslashes_in_a_tracebacks_paths_are_windows(take):
+    traceback = fenced('File "C:\\env\\Lib\\site-packages\\torch\\x.py", line 1, in f\nValueError: no such size')
+    assert take("It fails." + fenced("torch.f(1)") + traceback, "issue.md").header.seen_with["os"] == "Windows"

@@ -1,0 +1,109 @@
+"""Rows that follow a crash, a hang or a missing error."""
+
+import pytest
+from msgspec.structs import replace
+
+from harness.values.observation import Caught
+from harness.values.repro import Symptom
+from tests.support.histories import MISSING, PASS, answer, edges, prints, raises, verdicts
+from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, following
+
+
+@pytest.mark.parametrize(("kind", "shown"), [("crash", CRASH), ("hang", HANG), ("no error", PASS)])
+def test_a_proper_error_in_the_symptoms_place_is_a_fix_and_one_before_it_decides_nothing(kind, shown):
+    row = following(kind, "", [MISSING, shown, EARLIER, CHECK])
+    assert verdicts(row) == "unsupported fail inconclusive pass"
+    assert "stops earlier, at line 2" in row.cells[2].reason
+    assert "where it raises ValueError: the size must be positive" in row.answer
+
+
+def test_a_hang_at_exit_shows_though_the_script_raised_first():
+    def at_exit(run):
+        return replace(CHECK, code=-9, limit="time") if run.process == "plain" else CHECK
+
+    row = following("hang", "", [CHECK, at_exit, at_exit, CHECK], bad="1.1.0")
+    assert verdicts(row) == "pass fail fail pass"
+
+
+def test_a_script_that_stops_early_everywhere_says_nothing_of_the_symptom():
+    assert following("crash", "", [MISSING, EARLIER, EARLIER], bad="1.1.0").answer == (
+        "No answer: no release tried ends as reported, or runs the script to its end."
+        " On each release tried from 1.1.0 to 1.1.1 it fails with ValueError: can't read that array."
+    )
+
+
+def test_a_missing_error_is_fixed_by_one_at_the_first_of_several_equal_calls():
+    script = "import torch\nx = torch.ones(1)\ntorch.f(x)\nprint(torch.f(x))\n"
+    assert verdicts(following("no error", "", [PASS, CHECK, EARLIER], script=script)) == "fail pass inconclusive"
+
+
+@pytest.mark.parametrize("line", [2, 3])
+def test_a_check_that_comes_as_the_function_is_decorated_is_the_missing_error(line):
+    script = "import torch\n@torch.jit.script\ndef f():\n    pass\nf()\n"
+    row = following("no error", "", [PASS, raises("ValueError", "that is no valid loop", line=line)], script=script)
+    assert edges(row) == [("fixed", "1.1.0")]
+
+
+def test_a_crash_is_looked_for_past_the_releases_that_refuse_a_missing_folder():
+    refusal = raises("RuntimeError", "Parent directory out does not exist.")
+    row = following("crash", "", [PASS, CRASH, *[refusal] * 4], every=False)
+    assert row.cells[1].verdict == "fail"
+    assert following("hang", "", [refusal] * 2).status == "broken"
+
+
+@pytest.mark.parametrize(("count", "span"), [(1, "in 1.1.1."), (2, "from 1.1.1 to 1.2.0.")])
+def test_another_failure_that_comes_and_goes_is_told_once(count, span):
+    row = following("crash", "", [CRASH, PASS, *[EARLIER] * count, PASS])
+    assert row.answer.endswith(f"not of this symptom: it raises ValueError {span}")
+
+
+def test_a_missing_error_has_come_where_the_first_of_several_like_calls_raises():
+    script = "import torch\nx = torch.ones(1)\na = torch.f(x, 6)\nb = x.f(6)\nprint(a, b)\n"
+    assert verdicts(following("no error", "", [PASS, CHECK], script=script)) == "fail pass"
+    other = script.replace("x.f(6)", "x.f(7)")
+    assert verdicts(following("no error", "", [PASS, CHECK], script=other)) == "fail inconclusive"
+
+
+def test_the_bug_is_not_told_again_as_another_change():
+    caught = Caught((4,), MISSING.raised)
+    row = following("crash", "", [replace(prints("no f"), caught=(caught,)), CRASH, CRASH], script=CATCHES)
+    assert verdicts(row) == "unsupported fail fail"
+    assert "Other changes" not in row.answer
+
+
+def test_a_hang_where_other_runs_crash_is_no_pass_and_no_flakiness():
+    def by_chance(run):
+        return HANG if run.repeat % 2 else CRASH
+
+    row, made = answer([CHECK, HANG, by_chance, CHECK], script=SCRIPT, header={"symptom": Symptom("crash")})
+    assert verdicts(row) == "pass fail fail pass"
+    assert sum(run.build.version == "1.1.0" for run in made) <= 4
+
+
+def test_a_wild_allocation_is_no_proper_error_in_place_of_a_crash():
+    row = following("crash", "", [CHECK, raises("RuntimeError", "std::bad_alloc"), CRASH, CHECK])
+    assert verdicts(row) == "pass inconclusive fail pass"
+
+
+def test_a_wild_allocation_at_the_line_of_a_crash_may_be_the_same_bug():
+    row = following("crash", "", [raises("RuntimeError", "std::bad_alloc"), CRASH, CRASH])
+    assert "the same line raises another error (RuntimeError: std::bad_alloc), which may be this bug" in row.answer
+
+
+def test_the_answer_says_what_keeps_the_release_before_the_bugs_first_from_running():
+    said = "1.0.0 can't run the script (AttributeError: module 'torch' has no attribute 'new')."
+    assert following("crash", "", [MISSING, CRASH, PASS]).answer.endswith(said)
+    assert "can't run" not in following("crash", "", [MISSING, PASS, CRASH]).answer
+
+
+def test_the_refusal_that_ends_a_crash_is_also_a_pass_before_it():
+    refused = raises("RuntimeError", "\"f\" not implemented for 'Half'")
+    assert verdicts(following("crash", "", [MISSING, refused, CRASH, refused])) == "unsupported pass fail pass"
+    assert verdicts(following("crash", "", [MISSING, refused, CRASH, PASS])) == "unsupported unsupported fail pass"
+
+
+def test_a_crash_that_follows_another_refusal_than_its_fix_may_be_older():
+    other = raises("RuntimeError", "expected a 5-dimensional input")
+    assert "the crash may be older" in following("crash", "", [other, CRASH, CHECK]).answer
+    for truth in [CHECK, CRASH, CHECK], [PASS, CRASH, CHECK]:
+        assert "may be older" not in following("crash", "", truth).answer

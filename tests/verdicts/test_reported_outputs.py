@@ -1,0 +1,242 @@
+"""Rows that follow a wrong output or a warning."""
+
+import re
+
+import pytest
+from msgspec.structs import replace
+
+from tests.support.histories import FAIL, MISSING, answer, builds, edges, prints, raises, verdicts
+from tests.support.symptoms import CATCHES, CHECK, SCRIPT, catching, following
+
+
+def test_a_release_that_catches_a_missing_feature_does_not_date_a_wrong_output():
+    row = following("output", "False", [catching(MISSING), prints("False"), prints("True")], script=CATCHES)
+    assert (verdicts(row), edges(row)) == ("unsupported fail pass", [("fixed", "1.1.1")])
+
+
+@pytest.mark.parametrize(
+    ("pasted", "outputs", "expected"),
+    [
+        ("tensor([0, 0])", ["tensor([1, 1])", "tensor([0,\n 0])", "tensor([0., 0.])"], "pass fail pass"),
+        ("tensor([False])", ["tensor([0], dtype=torch.uint8)", "tensor([False])", "tensor([True])"], "fail fail pass"),
+        ("(1,5)", ["torch.Size([1, 6])", "torch.Size([1, 5])", "torch.Size([1, 6])"], "pass fail pass"),
+        ("(1,5)", ["[1, 5]", "(1, 5)", "[1, 5]"], "pass fail pass"),
+        ("tensor(-0.)", ["tensor(0.)", "tensor(-0.)", "tensor(0.)"], "pass fail pass"),
+        ("2.3842e-07", ["0.0", "2.3842e-07", "0.0"], "pass fail pass"),
+        ("False", ["True\nFalse", "False\nFalse", "True\nFalse"], "pass fail pass"),
+        ("0.30000001192", ["0.5", "0.30000001192", "0.30000004"], "pass fail inconclusive"),
+    ],
+)
+def test_a_pasted_output_fails_where_it_is_printed(pasted, outputs, expected):
+    assert verdicts(following("output", pasted, [prints(text) for text in outputs], bad="1.1.0")) == expected
+
+
+def test_with_the_right_output_known_a_third_one_is_no_fix():
+    row = following("output", "4", [prints("4"), prints("3"), prints("0")], expected="0")
+    assert verdicts(row) == "fail inconclusive pass"
+
+
+def test_of_a_paste_with_random_values_only_what_chance_cannot_change_is_followed():
+    truth = [prints("tensor([0.7712, nan])"), prints("tensor([0.7712, 0.1003])")]
+    assert verdicts(following("output", "tensor([0.2291, nan])", truth, script="print(torch.rand(2))")) == "fail pass"
+    row = following("output", "tensor([0.2291, 0.5])", truth, script="print(torch.rand(2))")
+    assert (verdicts(row), row.symptom.shown) == ("inconclusive inconclusive", False)
+
+
+def test_a_pasted_warning_is_followed_through_a_rewording():
+    truth = [
+        prints("1"),
+        prints("1", "UserWarning: storage is deprecated"),
+        prints("1", "FutureWarning: The storage is now deprecated"),
+    ]
+    assert verdicts(following("warning", "UserWarning: storage is deprecated", truth)) == "pass fail fail"
+
+
+def test_a_change_in_a_line_that_is_only_context_does_not_introduce_the_bug():
+    truth = [prints("sum 4\nsize 1"), prints("sum 5\nsize 1"), prints("sum 5\nsize 2"), prints("sum 4\nsize 2")]
+    assert verdicts(following("output", "sum 5\nsize 2", truth)) == "pass fail fail pass"
+
+
+def test_a_release_that_prints_only_part_of_the_wrong_output_decides_nothing():
+    truth = [prints("size 4\nlast -3e38"), prints("size 4\nlast -inf"), prints("size 3\nlast 0.5")]
+    assert verdicts(following("output", "size 4\nlast -inf", truth)) == "inconclusive fail pass"
+
+
+def test_a_change_among_several_pasted_lines_is_not_called_a_regression():
+    row = following("output", "strides 1\nsize 3", [prints("strides 2\nsize 3"), prints("strides 1\nsize 3")])
+    assert row.answer.startswith("The reported output appears in 1.1.0 (before which it prints strides 2 size 3).")
+    assert "fail" not in row.answer
+    row = following("output", "strides 1\nsize 3", [prints("strides 1\nsize 3")] * 2)
+    assert row.answer.startswith("It prints the reported lines on every release tried")
+
+
+def test_where_no_release_prints_what_was_pasted_the_changes_of_output_are_given_and_not_disowned():
+    right, wrong = prints("tensor([5., 1.])"), prints("tensor([5., 2.])")
+    row = following("output", "tensor([2.])", [right, right, wrong, wrong, right, right])
+    assert row.transitions == ()
+    assert [change.after.build.version for change in row.other_changes] == ["1.1.1", "1.2.1"]
+    assert "That does not rule the bug out" in row.answer
+    assert "Other changes, which may be this bug's:" in row.answer
+    as_expected = following("output", "tensor([2.])", [right, right], expected="tensor([5., 1.])")
+    assert "rule the bug out" not in as_expected.answer
+
+
+def test_of_a_long_output_the_part_that_took_the_wrong_values_place_is_quoted():
+    wrong, right = (prints(f"{name * 200}\nsaved\n{value}") for name, value in (("a", "True"), ("b", "False")))
+    row = following("output", "True", [wrong, right])
+    assert "fixed in 1.1.0 (where it prints `False` in place of `True`)" in row.answer
+
+
+def test_a_value_that_a_report_gives_twice_need_be_printed_only_once():
+    row = following("output", "tensor(0.)\ntensor(0.)", [prints("tensor(0.)"), prints("tensor(1.)")])
+    assert verdicts(row) == "fail pass"
+
+
+def test_what_every_release_prints_in_place_of_the_reported_output_is_quoted():
+    assert "From 1.0.0 to 1.1.0, each prints `4 4`." in following("output", "4\n1", [prints("4\n4")] * 2).answer
+    assert "each prints" not in following("output", "4\n1", [prints("4\n4"), prints("4\n5")]).answer
+
+
+def test_of_several_lines_that_differ_the_one_in_the_reported_ones_place_is_quoted():
+    truth = [prints(f"{digit * 200}\nclose: {close}") for digit, close in (("1", False), ("2", True))]
+    assert "`close: True` in place of `close: False`" in following("output", "close: False", truth).answer
+
+
+def test_a_reported_line_is_set_beside_the_one_that_is_most_like_it():
+    truth = [prints(f"{'1' * 200}\nclose: False"), prints(f"{'1' * 200}\n{'2' * 200}\nclose: True")]
+    assert "`close: True` in place of `close: False`" in following("output", "close: False", truth).answer
+
+
+def test_two_results_that_the_fix_made_alike_fail_wherever_they_differ():
+    other, reported, alike = (prints(f"eager [1, 2]\ncompiled {each}") for each in ("[7, 7]", "[2, 1]", "[1, 2]"))
+    row = following("output", "eager [1, 2]\ncompiled [2, 1]", [alike, other, reported, alike, other])
+    assert verdicts(row) == "pass fail fail pass fail"
+    assert row.answer.startswith("The failure, that two of its results differ, was introduced in 1.1.0")
+    assert row.cells[-1].signature == "it prints eager [1, 2] compiled [7, 7]"
+
+
+def test_a_later_change_of_an_output_that_nothing_calls_right_may_be_the_bugs():
+    row = following("output", "[1, 2]", [prints("[1, 2]"), prints("[3, 4]"), prints("[5, 6]")])
+    assert "Other changes, which may be this bug's: it prints something else from 1.1.1" in row.answer
+
+
+def test_an_error_that_follows_the_wrong_output_is_no_fix_of_it():
+    wrong, right = (replace(CHECK, stdout=text) for text in ("[1, 2]\n", "[3, 4]\n"))
+    assert "fixed in 1.1.0 (where it prints [3, 4])" in following("output", "[1, 2]", [wrong, right]).answer
+
+
+def test_what_later_releases_print_is_told_where_it_is_neither_the_wrong_output_nor_the_right_one():
+    row = following("output", "[0]", [prints(each) for each in ("[0]", "[False]", "[False]", "[True]")], expected="[1]")
+    assert re.findall(r"(\S+) can't tell, since it prints (\S+):", row.answer) == [
+        ("1.1.0", "[False]"),
+        ("1.2.0", "[True]"),
+    ]
+
+
+def test_a_failure_does_not_take_over_a_report_that_speaks_of_none():
+    truth = [prints("1"), FAIL, prints("1"), prints("2"), prints("2")]
+    told = answer(truth, script=SCRIPT, topic="output")[0].answer
+    assert told.startswith(f"The output changed in {builds(5)[3].version}")
+    assert "The report speaks of no error" in told
+    assert "output" not in answer(truth, script=SCRIPT)[0].answer
+
+
+def test_where_no_release_prints_what_was_pasted_a_change_of_output_is_quoted():
+    row = following("output", "about 51", [prints("50"), prints("tensor(52)")])
+    assert "it prints something else from 1.1.0 (from `50` to `tensor(52)`)" in row.answer
+
+
+def test_a_line_that_comes_back_later_in_the_pasted_output_must_be_printed_again():
+    truth = [prints("5\n7\n7"), prints("5\n7\n5"), prints("5\n7\n7")]
+    assert edges(following("output", "5\n7\n5", truth, every=False)) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
+
+
+def test_a_report_of_lost_precision_is_followed_to_the_last_digit():
+    exact, off, further = (prints(f"tensor([1.0000, {value}])") for value in ("1.0000", "1.0001", "0.9999"))
+    row = following("output", "tensor([1.0000, 1.0001])", [exact, off, off, exact])
+    assert verdicts(row) == "pass fail fail pass"
+    assert verdicts(following("output", "tensor([1.0000, 1.0001])", [off, further])) == "fail inconclusive"
+    assert "did not show" in following("output", "tensor([1.0000, 1.0001])", [exact, exact]).answer
+
+
+def test_the_last_digit_of_any_other_wrong_value_is_only_rounding():
+    outputs = [prints(f"tensor([{value}, 2.5000])") for value in ("0.7312", "0.7313", "0.2000")]
+    assert verdicts(following("output", "tensor([0.7312, 2.5000])", outputs)) == "fail fail pass"
+
+
+def test_a_line_that_is_also_printed_rightly_is_no_symptom_by_itself_where_no_release_is_reported():
+    stops = replace(MISSING, stdout="0\n")
+    row = following("output", "0", [stops, prints("0\n0"), prints("0\n0"), prints("0\n1")])
+    assert verdicts(row) == "unsupported fail fail inconclusive"
+
+
+def test_a_retyped_number_may_lack_its_point():
+    assert verdicts(following("output", "tensor(3)", [prints("tensor(3.)"), prints("tensor(4.)")])) == "fail pass"
+    assert verdicts(following("output", "tensor(3)", [prints("tensor(3)"), prints("tensor(3.)")])) == "fail pass"
+
+
+def test_a_change_of_output_is_not_the_bugs_where_the_reported_lines_stay():
+    row = following("output", "3\n4", [prints("3\n4\nold")] * 2 + [prints("3\n4\nnew")] * 2)
+    assert "Other changes, not of this symptom" in row.answer
+
+
+def test_a_pasted_output_says_little_where_every_run_prints_another():
+    row = following("output", "77", [lambda run: prints(str(run.repeat))] * 2)
+    assert "its output differs from run to run" in row.answer
+
+
+def test_a_size_may_be_retyped_as_a_tuple_of_one():
+    outputs = [prints("torch.Size([10])"), prints("torch.Size([10, 1])")]
+    assert verdicts(following("output", "(10, )", outputs)) == "fail pass"
+
+
+def test_where_every_release_prints_one_other_thing_the_reader_is_told_what_follows_if_that_is_right():
+    row = following("output", "tensor([2.])", [prints("tensor([1.])")] * 2)
+    assert "each prints `tensor([1.])`. If that is right, none of them has the bug." in row.answer
+
+
+@pytest.mark.parametrize(
+    ("later", "is_a_check"), [(CHECK, True), (raises("RuntimeError", "INTERNAL ASSERT FAILED"), False)]
+)
+def test_with_no_symptom_a_new_check_may_be_the_fix_and_the_oldest_release_is_asked_too(later, is_a_check):
+    truth = [CHECK] * 3 + [prints("7")] * 9 + [later] * 3
+    row, _ = answer(truth, script=SCRIPT, every=False, topic="output", header={"bad": builds(15)[9].version})
+    assert [change.after.build for change in row.transitions] == [builds(15)[3], builds(15)[12]]
+    assert (f"If torch is right to refuse the script, {builds(15)[12].version} has the fix" in row.answer) == is_a_check
+    assert "not fixed" not in row.answer
+
+
+@pytest.mark.parametrize(
+    ("pasted", "by_chance"), [("tensor([0., 0.], grad_fn=<ViewBackward0>)", False), ("0.25", True)]
+)
+def test_random_output_is_no_reason_for_pasted_zeros_not_to_show(pasted, by_chance):
+    row = following("output", pasted, [lambda run: prints(f"0.7{run.repeat}1")] * 2)
+    assert ("none would repeat the pasted one" in row.answer) == by_chance
+
+
+def test_a_pasted_output_that_no_release_prints_is_only_said_not_to_show_in_those_values():
+    row = following("output", "norm 4096.0", [prints("norm 5792.6"), prints("norm 10000.0")])
+    assert row.answer.startswith("The reported symptom did not show in the pasted values on any of the 2 releases")
+
+
+def test_where_neither_the_wrong_output_nor_the_right_one_is_printed_all_may_have_the_bug():
+    row = following("output", "-6.8829e-09", [prints("2.1e-08"), prints("3.3e-08")], expected="0.")
+    assert (
+        "None of them prints the expected output either, so all may have the bug. 1.1.0 prints `3.3e-08`." in row.answer
+    )
+
+
+def test_the_reported_output_is_looked_for_between_two_releases_that_print_different_things():
+    wrong, right, newer = prints("7"), prints("8"), prints("9")
+    truth = [right, wrong, wrong, *[right] * 9, *[wrong] * 10, *[newer] * 8]
+    row = following("output", "7", truth, every=False, bad="1.1.0")
+    assert [kind for kind, _ in edges(row)] == ["introduced", "fixed", "introduced", "fixed"]
+    assert len(following("output", "7", truth[:3] + [right] * 27, every=False, bad="1.1.0").cells) < 8
+
+
+def test_other_residues_in_place_of_the_reported_ones_are_no_fix():
+    reported, moved = "tensor([ 1.2420e-06, -2.7697e-05])", "tensor([-6.0537e-06,  0.0000e+00])"
+    outputs = ["tensor([0., 0.])", reported, moved, "tensor([0.5000, 1.2420e-06])"]
+    row = following("output", reported, [prints(each) for each in outputs], bad="1.1.0")
+    assert verdicts(row) == "pass fail inconclusive pass"
+    assert "if those should be zero, the bug is still there" in row.cells[2].reason
