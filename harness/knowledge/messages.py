@@ -4,8 +4,10 @@ import re
 
 from msgspec import Struct
 
-# torch's own classes whose names don't say that they are errors.
-ODD_ERROR_NAME = r"(?:Unsupported|BackendCompilerFailed|GuardOnDataDependentSymNode|SpeculationLogDivergence)"
+# Classes whose names don't say that they are errors.
+ODD_ERROR_NAME = (
+    r"(?:Unsupported|BackendCompilerFailed|GuardOnDataDependentSymNode|SpeculationLogDivergence|StopIteration)"
+)
 # Classes that were split off another, which earlier releases raise in their place. InductorError came in 2.7.
 FORMER_ERROR_NAMES = {"InductorError": "BackendCompilerFailed"}
 # What torch's log puts between a line's level (W or E) and its text: the time, process, place and compiled frame.

@@ -146,9 +146,12 @@ class _Reader:
         return self.found
 
     def _end_block(self) -> None:
+        self._cut_traceback()
+        self._break()
+
+    def _cut_traceback(self) -> None:
         if self._in_traceback and (error := printed.raised_by(self._quoted)):
             self._cut_short.append((error, self._stance))
-        self._break()
         self._in_traceback = False
 
     def _is_heading(self, index: int, text: str) -> bool:
@@ -246,7 +249,8 @@ class _Reader:
         elif goes_on and last and last.run == self._run and " " not in last.text:
             last.text += f" {text}"
         else:
-            self._in_traceback = self._in_traceback and (is_verbatim or not at_margin)
+            if at_margin and not is_verbatim:
+                self._cut_traceback()
             if self._in_traceback and text.strip("^~ "):
                 self._quoted.append(text)
             return False

@@ -9,6 +9,7 @@ from harness.errors import UsageError
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts
 from harness.repro.pasted import is_pasted_value, sift
+from harness.repro.plots import print_plots
 from harness.repro.report import Report
 from harness.repro.seen_on import SeenOn, seen_on
 from harness.repro.statements import operation
@@ -23,7 +24,7 @@ from harness.repro.syntax import (
     try_parse,
     without_docstrings,
 )
-from harness.repro.topic import is_about_docs, tells_of_failure, topic_of
+from harness.repro.topic import has_picture, is_about_docs, tells_of_failure, topic_of
 from harness.repro.traits import traits_of
 from harness.repro.transcript import from_transcript, is_transcript
 from harness.repro.variables import variables_in
@@ -37,7 +38,6 @@ _ISSUE_HEADING = re.compile(r"(?im)^#+ .*\b(bug|reproduce)\s*$")
 _COLLECT_ENV = re.compile(r"(print\()?[\w.]*\bcollect_env\.(main|get_pretty_env_info)\(\)\)?\s*")
 _RESULT = re.compile(
     r"(?i)\b(result\w*|returns?|returned|wrong|incorrect|gives|outputs?|values?|should be\b(?= \W?\w))\b"
-    r"|!\[[^\]]{0,200}\]\(|<img "
 )
 _CODING = re.compile(r"\A((?:.*\n)?)[ \t]*#.*coding[:=][ \t]*(?!utf-?8)[-\w.]+.*", re.IGNORECASE)
 
@@ -75,11 +75,8 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
     if not report.is_bare:
         _leave_out_collect_env(report, changes)
     symptom = read_symptom(report, releases, changes)
-    if symptom is None and not report.is_bare and _shows_nothing(report):
-        remarked = {index + 1 for index, line in enumerate(report.code) if re.search(r"[^\W\d]{2}", comment_of(line))}
-        report.code = echo(report.code, lambda tree: [node for node in tree.body if _is_for_show(node, remarked)])
-        if _shows_nothing(report) and _is_about_a_result(report):
-            report.code = echo_result(report.code)
+    if symptom is None and not report.is_bare:
+        _print_results(report, changes)
     script = _script(report, not_code)
     if script.count("displayhook(") > text.count("displayhook("):
         changes.append("Bare expressions print their values, through displayhook(), as they did for the reporter.")
@@ -108,6 +105,16 @@ def _leave_out_collect_env(report: Report, changes: list[str]) -> None:
         changes.append(f"Left out {line_ranges(index + 1 for index in calls)}: it only describes the machine.")
 
 
+def _print_results(report: Report, changes: list[str]) -> None:
+    """With no symptom to follow, only what the script prints can be compared."""
+    print_plots(report, changes)
+    if _shows_nothing(report):
+        remarked = {index + 1 for index, line in enumerate(report.code) if re.search(r"[^\W\d]{2}", comment_of(line))}
+        report.code = echo(report.code, lambda tree: [node for node in tree.body if _is_for_show(node, remarked)])
+    if _shows_nothing(report) and _is_about_a_result(report):
+        report.code = echo_result(report.code)
+
+
 def _shows_nothing(report: Report) -> bool:
     """Whether the bug can only lie in values that it does not print. A simulated GPU may have none to give."""
     traits = traits_of("\n".join(report.code))
@@ -117,7 +124,7 @@ def _shows_nothing(report: Report) -> bool:
 def _is_about_a_result(report: Report) -> bool:
     """It speaks of one or of what should be, or has a picture, which is most likely of what the code gave."""
     prose = (line for index, line in enumerate(report.lines) if index not in report.verbatim)
-    return any(map(_RESULT.search, prose)) and not tells_of_failure(report)
+    return (any(map(_RESULT.search, prose)) or has_picture(report)) and not tells_of_failure(report)
 
 
 def _is_for_show(statement: ast.stmt, remarked: set[int]) -> bool:

@@ -11,7 +11,7 @@ from harness.repro.syntax import dotted, indent_of, rewrite, try_parse
 
 # These show nothing, or only what differs between releases for reasons of its own, such as a module's repr.
 _NOT_WORTH_SHOWING = re.compile(
-    r"print|pprint|display(hook)?|help|torch\.(__version__|version\..*|set_\w+)"
+    r"print|pprint|display(hook)?|help|plt\..*|torch\.(__version__|version\..*|set_\w+)"
     r"|.*\.(backward|step|zero_grad|synchronize|eval|train|load_state_dict|manual_seed\w*|register_\w+)"
 )
 _MAGIC = re.compile(r"\s*(%%?|!)([A-Za-z_./][\w./-]*)\s*(.*)")

@@ -11,6 +11,8 @@ from harness.repro.syntax import dotted, parse, try_parse
 from harness.values.repro import Symptom
 
 _TORCHSCRIPT = re.compile(rf"(?i)\btorch ?script\b|\bjit\.script\b|{SCRIPT_MARKER}")
+_TORCHS_FRAME = re.compile(r'(?m)^\s*File "[^"\n]*\btorch[/\\](\w+)[^"\n]*\.py", line')
+_WAYS_IN = {"jit": r"(?i)jit|script|trace|onnx|add_graph", "onnx": r"(?i)onnx|add_graph"}
 _TOP_FRAME = re.compile(r'Traceback \(most recent call last\):\s*File ".*", line \d+, in <module> *\n +(\S.*)')
 
 
@@ -23,6 +25,13 @@ def add_last_step(script: str, report: str, symptom: Symptom | None, changes: li
     elif step := _calling_the_compiled(script):
         changes.append(f"Added {step} at the end, since torch.compile does nothing until its result is called.")
     return f"{script}\n\n{step}\n" if step else script
+
+
+def missing_step(script: str, report: str) -> str:
+    """The part of torch that the pasted traceback begins in, if the script has no call that leads there."""
+    frame = _TORCHS_FRAME.search(report)
+    part = frame[1] if frame else ""
+    return f"torch.{part}" if part in _WAYS_IN and not re.search(_WAYS_IN[part], script) else ""
 
 
 def _from_traceback(script: str, report: str) -> str:

@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from harness import paths
 from harness.errors import UsageError
+from harness.repro import gaps, names, packages
 from harness.repro import header as headers
-from harness.repro import names, packages
 from harness.repro.constants import with_plain_constants
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
-from harness.repro.last_step import add_last_step
+from harness.repro.last_step import add_last_step, missing_step
 from harness.repro.launchers import launch_in
 from harness.repro.min_python import OLDEST, min_python
 from harness.repro.project import is_project, is_test_file, load_project
@@ -238,8 +238,11 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
     stops_at = _line_of_error(draft.script, intake)
     script = intake.script if intake.is_bare else add_last_step(intake.script, draft.script, intake.symptom, changes)
     script = call_tests(script, changes)
+    whole_text = f"{draft.header.title or ''}\n{draft.script}"
     if intake.symptom:  # it will show whether the CPU was meant
-        script = names.with_device(script, f"{draft.header.title or ''}\n{draft.script}", changes)
+        script = gaps.with_device(script, whole_text, changes)
+    if not intake.is_bare:
+        script = gaps.with_own_superclass(gaps.with_named_imports(script, whole_text, changes), changes)
     script = names.complete(script, changes, stops_at=stops_at)
     if not intake.is_bare:
         script = with_plain_constants(script, intake.symptom, changes)
@@ -279,4 +282,5 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         whole_graph=intake.whole_graph,
         topic=intake.topic,
         about_docs=intake.about_docs,
+        missing_step="" if intake.is_bare else missing_step(script, draft.script),
     )

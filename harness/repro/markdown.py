@@ -126,7 +126,7 @@ def _imported(block: Block) -> set[str]:
 
 
 def _place(blocks: list[Block], chosen: set[Block], report: Report) -> None:
-    has_main = not all(block.aside for block in chosen)
+    has_main = any(acts(block) and not block.aside for block in chosen)
     for block in blocks:
         numbers = [number for number, line in zip(block.numbers, block.lines, strict=True) if line.strip()]
         if block.aside and has_main:

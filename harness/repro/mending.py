@@ -2,6 +2,7 @@
 
 import ast
 import html
+import itertools
 import re
 from collections.abc import Container
 
@@ -127,9 +128,21 @@ def _is_whole(tree: ast.Module, *, stands_alone: bool) -> bool:
 
 
 def without_slips(lines: list[str], changes: list[str]) -> list[str]:
-    """Mends a block where one kind of slip is all that keeps it from parsing."""
+    """Mends a block where one or two kinds of slip are all that keeps it from parsing."""
     if try_parse("\n".join(dedent(lines))):
         return lines
+    once = _mendings(lines)
+    singles = (([change], mended) for change, mended in once.items())
+    pairs = (([first, second], mended) for first in once for second, mended in _mendings(once[first]).items())
+    for made, mended in itertools.chain(singles, pairs):
+        if try_parse("\n".join(dedent(mended))):
+            changes += made
+            return mended
+    return lines
+
+
+def _mendings(lines: list[str]) -> dict[str, list[str]]:
+    """Each that would change the lines, by the words for it."""
     mendings = {
         "Removed a stray space before a line of code.": [re.sub(r"^ (?=\S)", "", line) for line in lines],
         "Removed the indentation that every line but the first had.": lines[:1] + dedent(lines[1:]),
@@ -141,11 +154,7 @@ def without_slips(lines: list[str], changes: list[str]) -> list[str]:
         "Closed the bracket that the last line leaves open.": _with_last_bracket(lines),
         "Put brackets into Python 2's print.": [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines],
     }
-    for change, mended in mendings.items():
-        if mended != lines and try_parse("\n".join(dedent(mended))):
-            changes.append(change)
-            return mended
-    return lines
+    return {change: mended for change, mended in mendings.items() if mended != lines}
 
 
 def _without_emphasis(line: str) -> str:

@@ -2,7 +2,6 @@
 
 import ast
 import difflib
-import re
 import sys
 
 from pyflakes import messages
@@ -86,10 +85,6 @@ _MEMBERS["display"] = "from sys import displayhook as display"
 _ONLY_IN_TORCH = {"randn", "Tensor", "FloatTensor", "LongTensor", "from_numpy", "no_grad", "autograd", "jit"}
 _LONGEST_ALIAS = 3  # a longer name is more likely a typo, or an object of the reporter's
 
-_ACCELERATOR = re.compile(r"(?i)cuda|cudnn|cublas|triton|nvidia|rocm|\b(gpus?|mps|xpu|xla|tpu|hip|meta|[ahv]100)\b")
-# From here on a report describes its machine, and names CUDA whatever the bug.
-_MACHINE = re.compile(r"(?im)^\W*(Collecting environment information|PyTorch version\b.*:)")
-
 _LOADED_LATE = {"torch.fx", "torch._dynamo", "torch._inductor", "torch.distributed.rpc"}
 
 # Unlike unittest's, its assertEqual compares tensors.
@@ -151,27 +146,6 @@ def unknown(tree: ast.Module) -> list[ast.Name]:
     return [use for use in undefined(tree) if use.id not in explained]
 
 
-def with_device(script: str, report: str, changes: list[str]) -> str:
-    """Code cut from a test often lacks its `device`. That is the CPU, where the report speaks of no other."""
-    if "device" not in script:  # most scripts, which are spared another pass of pyflakes
-        return script
-    tree, needs_stand_ins = parse_any(script)
-    uses = set() if needs_stand_ins else {use for use in unknown(tree) if use.id == "device"}
-    if not uses:
-        return script
-    arguments = {
-        argument.value if isinstance(argument, ast.keyword) else argument
-        for call in ast.walk(tree)
-        if isinstance(call, ast.Call)
-        for argument in (*call.args, *call.keywords)
-    }
-    own_words = _MACHINE.split(report, maxsplit=1)[0]
-    if not uses <= arguments or _ACCELERATOR.search(own_words + script):
-        return script
-    changes.append('Added device = "cpu", since the code does not define it and the report names no other device.')
-    return _insert(script, 'device = "cpu"', changes)
-
-
 def complete(script: str, changes: list[str], *, stops_at: int | None = None) -> str:
     """Adds the usual missing imports, and refuses a script that is sure to raise NameError.
 
@@ -189,7 +163,7 @@ def complete(script: str, changes: list[str], *, stops_at: int | None = None) ->
     if not imports:
         return script
     changes.append(f"Added the missing {'; '.join(imports)}.")
-    return _insert(script, "; ".join(imports), changes)
+    return insert(script, "; ".join(imports), changes)
 
 
 def _is_only_handed_over(use: ast.Name, tree: ast.Module) -> bool:
@@ -205,7 +179,7 @@ def _suggestion(name: str, tree: ast.Module) -> str:
     return f"; did you mean {close[0]!r}?" if close else ""
 
 
-def _insert(script: str, added: str, changes: list[str]) -> str:
+def insert(script: str, added: str, changes: list[str]) -> str:
     """Puts a line of code before the first statement that may follow it, moving no line if that can be helped."""
     tree = parse(script)
     statements = tree.body[1:] if ast.get_docstring(tree) is not None else tree.body

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.knowledge.systems import OTHER_SYSTEM
 from harness.repro.printed import ERROR_NAME
 from harness.repro.report import Report
 from harness.repro.wording import LONGEST, sentences, stance
@@ -48,6 +49,7 @@ _SET_UP = {
 }
 _PYTHONS_FOLDER = re.compile(r"/python(3\.\d{1,2})/(?:site|dist)-packages/torch/")  # in a traceback
 _A_MAC = re.compile(r"(?i) on darwin$|@\S*(macbook|-mbp)")  # in Python's banner, or a shell's prompt
+_ON_A_SYSTEM = re.compile(rf"(?:\b(?i:on|under) (?:an? |the )?|\[)({OTHER_SYSTEM})")
 _A_PYTHON = re.compile(r"(?i)\bpython[ -]?(3\.\d{1,2})\b")
 _NOT_GIVEN = re.compile(r"(?i)(no cuda|none|n/?a|no|could not collect)\b")
 
@@ -75,7 +77,7 @@ def seen_on(report: Report) -> SeenOn:
     candidates = [release for release in stated if release not in working or not broken] + broken
     bad = next(iter(candidates), named.pop() if len(named) == 1 else None)
     good = next((release for release in working if release != bad), None)
-    return SeenOn(bad, good, _set_up(lines))
+    return SeenOn(bad, good, _set_up(lines, title=report.title or next(filter(None, lines), "")))
 
 
 def mentioned(words: str) -> list[str]:
@@ -165,13 +167,15 @@ def _verdict(clause: str, before: str) -> str:
     return "bug" if _ABOUT_A_BUG.search(clause) else ""
 
 
-def _set_up(lines: list[str]) -> dict[str, str]:
+def _set_up(lines: list[str], *, title: str) -> dict[str, str]:
     found = {}
     for key, pattern in _SET_UP.items():
         given = [each for each in map(re.compile(pattern).search, lines) if each and not _NOT_GIVEN.match(each[1])]
         if given:
             field_first = min(given, key=lambda each: "version" not in each[0].lower())
             found[key] = field_first[1].strip()
+    if (system := _ON_A_SYSTEM.search(title)) and not re.search(OTHER_SYSTEM, found.get("os", "")):
+        found["os"] = system[1]  # a line on the OS may leave out the processor, or be of where it works
     if "os" not in found and any(map(_A_MAC.search, lines)):
         found["os"] = "macOS"
     if "os" not in found and any("site-packages\\torch\\" in line for line in lines):

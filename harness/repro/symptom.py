@@ -30,6 +30,11 @@ _QUOTED_MESSAGE = re.compile(
     r"(?i)\b(?:(?:raises|throws|fails with) (?:an? )?|(?:error|exception|message)(?: is| says| saying|:)? )"
     r"""[`"]((?:[^`" ]+ ){2,}[^`"]+)[`"]"""
 )
+# Nobody writes a sentence of their own like these, so they need neither a class nor quotes.
+_PLAINLY_A_MESSAGE = re.compile(
+    r"('\w+' object|module '[\w.]+') has no attribute '\w+'|\"\w+\" not implemented for '\w+'"
+    r"|\w+\(\) got an unexpected keyword argument '\w+'"
+)
 _MESSAGE_WISHED_FOR = re.compile(r"(?i)\bshould (?:see|get|raise|throw|say) (?:\w+ )?`(\w+: (?:[^` ]+ ){2,}[^`]+)`")
 # The reporter's own Ctrl-C, and a launcher's word that a rank failed.
 _NOT_THE_BUG = re.compile(r"^KeyboardInterrupt|\b(ProcessRaisedException|ChildFailedError)\b|-- Process \d+ terminated")
@@ -239,6 +244,8 @@ def _mentioned_exception(seen: list[Shown], said: list[Sentence]) -> Symptom | N
                 return Symptom("exception", found[1])
             for found in wording.claims(_QUOTED_MESSAGE, each.text):
                 return Symptom("exception", found[1])
+            for found in wording.claims(_PLAINLY_A_MESSAGE, each.text):
+                return Symptom("exception", found[0])
     return _set_off_message(said)
 
 

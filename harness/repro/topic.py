@@ -1,8 +1,8 @@
-"""What a report with no symptom is about, where that is no failure that a wheel must show."""
+"""What a report is about, where it has no symptom that a run could be matched against."""
 
 import re
 
-from harness.repro import wording
+from harness.repro import printed, wording
 from harness.repro.report import Report
 from harness.repro.traits import traits_of
 from harness.values.repro import Topic
@@ -10,6 +10,7 @@ from harness.values.repro import Topic
 _SLOW = re.compile(r"(?i)\bslow(er|down)?\b|\bperf(ormance)? (bug|regression|issue|problem|drop|degrad)")
 _MEMORY = re.compile(r"(?i)\bmemory (leak|usage|use|consumption)|\bleak(s|ing)? memory")
 _DOCS = re.compile(r"(?i)(?<![/.\w])(docs?|docstrings?|documentation|(un)?documented|stubs?|type hints?)\b(?![/.]\w)")
+_PICTURE = re.compile(r"!\[[^\]]{0,200}\]\(|<img ")
 _SANITIZER = re.compile(
     r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size"
     r"|:\d+:\d+: runtime error: "
@@ -31,13 +32,19 @@ def topic_of(report: Report, script: str, changes: list[str]) -> Topic | None:
         if traits.reads_clock and traits.prints:
             return "time"
         changes.append("The report speaks of speed, which only --slower-than RATIO compares.")
-    elif traits.prints and not tells_of_failure(report):
-        return "output"
+    elif traits.prints:
+        return None if tells_of_failure(report) else "output"
+    elif any(printed.TRACEBACK.search(line.strip()) for line in report.lines):
+        return "error"
     return None
 
 
 def is_about_docs(report: Report) -> bool:
     return _DOCS.search(report.opening[: wording.LONGEST]) is not None
+
+
+def has_picture(report: Report) -> bool:
+    return any(map(_PICTURE.search, report.lines))
 
 
 def tells_of_failure(report: Report) -> bool:

@@ -17,6 +17,7 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
 from harness.verdicts.reporter import at_the_report
+from harness.verdicts.symptom_words import is_in_the_output
 
 
 def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[str] = ()) -> list[Run]:
@@ -39,7 +40,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
     if lost and (runs := controls.for_absence(evidence, history)):
         return runs
     if lost:  # what else changes is then all that there is to tell
-        return _search(evidence, judge(evidence, history.axis, any_change=True), goal, cached)
+        anything = judge(evidence, history.axis, any_change=True)
+        return _search(evidence, anything, goal, cached) if anything.seen or is_in_the_output(evidence) else []
     columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
     if runs := devices.first_runs(evidence, history, columns):
         return runs

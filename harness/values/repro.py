@@ -108,7 +108,7 @@ class Project(Struct, frozen=True, omit_defaults=True):
         return self.pytest and not self.entry
 
 
-Topic = Literal["output", "time", "memory", "sanitizer"]
+Topic = Literal["error", "output", "time", "memory", "sanitizer"]
 
 
 class Repro(Struct, frozen=True):
@@ -128,6 +128,7 @@ class Repro(Struct, frozen=True):
     whole_graph: bool = False  # intake gave its torch.compile fullgraph=True, so that a graph break raises
     topic: Topic | None = None  # what its report is about, where that has no symptom
     about_docs: bool = False  # its report opens on what the documentation says
+    missing_step: str = ""  # a part of torch that its report's traceback begins in, and that the script never calls
 
     @property
     def is_suite(self) -> bool:

@@ -44,13 +44,13 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     if state == "never":
         is_unsteady = history.noise and unsteady_few(evidence, history.releases)
         text = f"Nothing else changes on {_extent(history)}." if is_unsteady else _nothing_changes(evidence, history)
-        text += doubts.between_releases(evidence, history)
+        text += _where_else(evidence, history)
         text += undecided.raised(history)
     elif not edges:
         text = _always(evidence, history) + doubts.beside(history) + doubts.reworded(evidence, history)
         text += doubts.maybe_intended(evidence, history)
-    elif state == "always" and not edges[1:] and story.is_removal(history, edges[0][0][1]):
-        text = _always_until_removed(evidence, history, edges[0][0])
+    elif not edges[1:] and story.is_removal(history, edges[0][0][1]) and edges[0][1].may_be_own:
+        text = _same_until_removed(evidence, history, edges[0][0])
     else:
         text = changes(evidence, history, edges) + doubts.beside(history) + doubts.reworded(evidence, history)
     text += doubts.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
@@ -83,10 +83,19 @@ def _always(evidence: Evidence, history: History) -> str:
     return f"It {does} on {_extent(history)}. On {name(newest.column)}: {error}. {doubt}"
 
 
-def _always_until_removed(evidence: Evidence, history: History, edge: Edge) -> str:
-    """The failure is what was asked about, and the removal only ends its history."""
+def _same_until_removed(evidence: Evidence, history: History, edge: Edge) -> str:
+    """What the earlier releases do is what was asked about, and the removal only ends that history."""
     earlier = replace(history, releases=[cell for cell in history.releases if cell.position < edge[1].position])
-    return f"{_always(evidence, earlier)} It {story.behaviour(history, edge[1])} {where(*edge, 'from')}."
+    if earlier.seen:
+        same = _always(evidence, earlier)
+    else:
+        same = _nothing_changes(evidence, earlier) + _where_else(evidence, earlier)
+    return f"{same} It {story.behaviour(history, edge[1])} {where(*edge, 'from')}."
+
+
+def _where_else(evidence: Evidence, history: History) -> str:
+    """Where a bug that no run has shown may be all the same."""
+    return doubts.unrun_release(evidence, history) + doubts.may_need_their_system(evidence)
 
 
 def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
@@ -219,7 +228,7 @@ def _extent(history: History) -> str:
 
 def _nothing_changes(evidence: Evidence, history: History) -> str:
     """A script that only prints may show its bug everywhere, and one that neither prints nor checks may hide it."""
-    noise, extent, question = history.noise, _extent(history), evidence.question
+    extent, question = _extent(history), evidence.question
     if question.ratio:
         cost = "memory" if question.larger_than else "time"
         return (
@@ -228,7 +237,9 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         )
     if evidence.traits.expects_error and not history.hunting:
         return f"Nothing changes: the error that it expects is raised on {extent}. If that is the bug, all have it."
-    if noise is None or evidence.traits.checks:
+    if question.repro.topic == "error" and not history.hunting:
+        return f"The report has a traceback, but it runs to its end on {extent}."
+    if history.hunting or evidence.traits.checks:
         return f"Never reproduced: it passes on {extent}."
     if _is_all_noise(evidence, history):
         timed = " --slower-than RATIO compares times." if evidence.traits.reads_clock else ""

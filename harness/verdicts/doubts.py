@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import absence, confidence, lookalikes, luck, matching, rewording, story
+from harness.verdicts import absence, confidence, lookalikes, luck, matching, reporter, rewording, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -206,12 +206,21 @@ def stopped_at_a_limit(evidence: Evidence, history: History) -> str:
     return f"On {which}, {(stopped[-1].reason or '').rstrip('.')}: that may be the bug."
 
 
-def between_releases(evidence: Evidence, history: History) -> str:
-    """For a script that nothing changes."""
-    reported = evidence.question.reported_release
-    if not reported or history.axis.has(reported) or not history.axis.around(reported):
+def may_need_their_system(evidence: Evidence) -> str:
+    return "".join(f" The reporter had {system}, which it may need." for system in reporter.other_system(evidence))
+
+
+def unrun_release(evidence: Evidence, history: History) -> str:
+    """For a bug that has not shown, where the build that it was seen on is not among those that were run."""
+    question, reported = evidence.question, evidence.question.reported_release
+    if reported is None:
+        has_failed = question.symptom or question.repro.topic == "error"
+        unnamed = " No release is named, so it may have been seen on a nightly, or on one that is older than these."
+        return unnamed if has_failed else ""
+    is_run = any(cell.position == history.reported for cell in history.cells)
+    if is_run or question.varied or history.axis.begins_after(reported):
         return ""
-    return f" The report is of {reported}, which was not run: a bug that no release had would not have shown."
+    return f" The report is of {reported}, which was not run: a bug that only it had would not have shown."
 
 
 def before_the_oldest(evidence: Evidence, history: History) -> str:

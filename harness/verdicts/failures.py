@@ -68,6 +68,11 @@ def without_script_trace(message: str) -> str:
     return re.sub(messages.SCRIPT_RAISED.pattern, "", message)
 
 
+def signature_of(raised: Raised) -> str:
+    message = without_incidentals(re.sub(messages.BACKEND_RAISED.pattern, "", without_script_trace(raised.message)))
+    return raised.types[0] + (message and f": {message}")
+
+
 def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None:
     """How the run failed, if it did. `finding` is what the device saw, where that can be trusted."""
     raised = outcome.raised
@@ -80,8 +85,7 @@ def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None
         kernel = kernel_name(finding.kernel)
         return Failure("finding", f"{what} in {kernel}" if kernel not in what else what, text, raised, finding, place)
     if raised:
-        message = without_incidentals(re.sub(messages.BACKEND_RAISED.pattern, "", without_script_trace(raised.message)))
-        return Failure("exception", raised.types[0] + (message and f": {message}"), text, raised, finding, place)
+        return Failure("exception", signature_of(raised), text, raised, finding, place)
     if outcome.limit == "time":
         return Failure("hang", "hang: no end within the time limit", "hang, timeout", place=place)
     if outcome.code < 0:

@@ -82,7 +82,7 @@ def _change(evidence: Evidence, history: History, anything: History, edge: Edge,
     if is_of_output and differences.only_warnings_differ(evidence, anything, edge):
         return f"its warnings change {story.where(*edge)}{through}"
     change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
-    if is_of_output and not history.seen:  # the reader may know the reported output in it
+    if is_of_output and not history.seen and symptom_words.is_in_the_output(evidence):  # the reader may know it
         return change + differences.first_difference(evidence, anything, edge)
     return change
 

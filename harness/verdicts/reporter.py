@@ -1,7 +1,10 @@
-"""The Python that the bug was reported on, or may have been, for a symptom that does not show on ours."""
+"""The Python and the system that the bug was reported on, for a symptom that does not show on ours."""
+
+import re
 
 from msgspec.structs import replace
 
+from harness.knowledge.systems import OTHER_SYSTEM
 from harness.values.axis import Axis, Column
 from harness.values.runs import EnvironmentSpec, python_number
 from harness.verdicts.cells import Judged
@@ -23,6 +26,12 @@ def judge_row(evidence: Evidence, axis: Axis) -> History:
 def at_the_report(evidence: Evidence, history: History) -> list[Judged]:
     positions = history.axis.around(evidence.question.reported_release)
     return [cell for cell in history.cells if cell.position in positions]
+
+
+def other_system(evidence: Evidence) -> list[str]:
+    """The reporter's system, if it is not Linux on x86."""
+    system = evidence.question.repro.header.seen_with.get("os", "")
+    return [system] if re.search(OTHER_SYSTEM, system) else []
 
 
 def second_tries(evidence: Evidence, history: History) -> list[EnvironmentSpec]:

@@ -7,7 +7,7 @@ from harness.values.question import REPORTED_RATIO
 from harness.values.repro import Header, Symptom, Topic
 from harness.values.results import SymptomCheck
 from harness.values.runs import python_number
-from harness.verdicts import reporter, story
+from harness.verdicts import doubts, reporter, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
@@ -73,7 +73,7 @@ def not_shown(evidence: Evidence, history: History) -> str:
     opening = "The reported symptom did not show" + " in the pasted values" * is_unmatched_output(evidence, history)
     if not tried:
         ran = f"on any of the {finished} releases that ran the script" if finished else "on any release tried"
-        unrun = _not_run(question.reported_release, history)
+        unrun = doubts.unrun_release(evidence, history)
         return "" if history.seen else f"{opening} {ran}.{unrun}{_setups(evidence, history)}"
     reasons = {story.name(cell.column): (cell.reason or "the script runs to its end").rstrip(".") for cell in tried}
     each = [f"on {release} {reason}" for release, reason in reasons.items()]
@@ -82,12 +82,6 @@ def not_shown(evidence: Evidence, history: History) -> str:
     elsewhere = f" Nor did it on the {others} that ran the script." if finished and not history.seen else ""
     releases = _as_reported(evidence, history, list(reasons))
     return f"{opening} on {releases}: {why}.{elsewhere}{_setups(evidence, history)}"
-
-
-def _not_run(reported: str | None, history: History) -> str:
-    if reported is None:
-        return " No release is named, so it may have been seen on a nightly, or on one that is older than these."
-    return "" if history.axis.begins_after(reported) else f" {reported}, where it was seen, was not run."
 
 
 def _got_that_far(cell: Judged) -> bool:
@@ -114,9 +108,14 @@ def _runs_where_reported(evidence: Evidence, history: History) -> str:
             f"It runs to its end on {_as_reported(evidence, history, passing)}."
             " No symptom is stated, so what follows may be another bug."
         )
-    platform = "".join(f" The reporter had {system}, which it may need." for system in _other_platform(evidence))
-    told = f"It runs to its end on {passing[-1]}, where the bug was reported.{platform}"
+    told = f"It runs to its end on {passing[-1]}, where the bug was reported.{doubts.may_need_their_system(evidence)}"
     return told if len(passing) == len(tried) else ""
+
+
+def is_in_the_output(evidence: Evidence) -> bool:
+    """Whether a change in what the script prints or warns could be the bug's."""
+    symptom = evidence.question.symptom
+    return symptom is None or symptom.kind in ("output", "warning") or evidence.traits.catches
 
 
 def is_unmatched_output(evidence: Evidence, history: History) -> bool:
@@ -138,7 +137,7 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
             " That does not rule the bug out: its output differs from run to run, so none would repeat the pasted one."
             " Make the script assert what is wrong."
         )
-    if _other_platform(evidence):
+    if reporter.other_system(evidence):
         return f"{_printed_instead(history)} That does not rule the bug out on the reporter's kind of machine."
     if evidence.question.symptom and evidence.question.symptom.expected:
         return f" None of them prints the expected output either, so all may have the bug.{_newest_output(history)}"
@@ -192,7 +191,7 @@ def _setups(evidence: Evidence, history: History) -> str:
         differences.append(f"Python {theirs['python']} ({'also tried' if retried else f'here {cell.python}'})")
     if (numpy := info.packages.get("numpy")) != theirs.get("numpy", numpy):
         differences.append(f"numpy {theirs['numpy']} (here {numpy})")
-    differences += _other_platform(evidence)
+    differences += reporter.other_system(evidence)
     differences += [f"a GPU ({theirs['gpu']})"] if "gpu" in theirs and cell.mode.device != "cuda" else []
     unknown = _unknown_python(evidence, history, cell) + "".join(
         f" The bug may need {package}, which torch uses if it is installed: try --with {package}."
@@ -201,12 +200,6 @@ def _setups(evidence: Evidence, history: History) -> str:
     if not differences:
         return unknown
     return f" The reporter had {story.listed(differences)}; this ran on {evidence.question.devices.cpu}.{unknown}"
-
-
-def _other_platform(evidence: Evidence) -> list[str]:
-    """The reporter's system, if it is not Linux on x86."""
-    system = evidence.question.repro.header.seen_with.get("os", "")
-    return [system] if re.search(r"(?i)mac|os ?x|darwin|windows|aarch64|arm|ppc", system) else []
 
 
 def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:

@@ -4,7 +4,7 @@ import pytest
 
 from harness.errors import UsageError
 from harness.repro.traits import traits_of
-from tests.support.markdown import fenced, on_release
+from tests.support.markdown import fenced, on_release, traceback
 
 
 def test_bare_expressions_print_where_nothing_else_could_show_the_bug(take):
@@ -419,3 +419,75 @@ def test_indentation_that_can_mean_nothing_is_removed(take):
     assert "\ny = torch.f(x)" in take(fenced("import torch\nx = 1\n\ty = torch.f(x)\n\tprint(y)"), "issue.md").script
     with pytest.raises(UsageError, match="indent"):
         take(fenced("import torch\nif torch.f():\n  x = 1\n     y = 2\nz = 3"), "issue.md")
+
+
+PLOTS = "import matplotlib.pyplot as plt\nrates = torch.f(3)\nplt.plot(range(3), rates, 'r--', label='lr')\nplt.show()"
+
+
+@pytest.mark.parametrize("words", ["The curve is odd.", "There is an error at 2: ![curve](https://example.org/a.png)"])
+def test_what_a_report_plots_is_printed_and_needs_no_matplotlib(take, words):
+    repro = take(words + fenced(PLOTS), "issue.md")
+    assert "print(range(3), rates)" in repro.script
+    assert ("plt" in repro.script, repro.dependencies) == (False, ())
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("It fails.", PLOTS),
+        ("matplotlib draws a tensor oddly.", PLOTS),
+        ("The curve is odd.", f"{PLOTS}\nfigure = plt.gcf()"),
+    ],
+)
+def test_plots_stay_where_they_may_be_the_bug_or_do_more_than_draw(take, words, code):
+    repro = take(words + fenced(code), "issue.md")
+    assert repro.dependencies == ("matplotlib",)
+    assert "displayhook(plt" not in repro.script
+
+
+@pytest.mark.parametrize(
+    ("named", "code", "added"),
+    [
+        ("`torch.linalg.vander`", "vander(x)", "from torch.linalg import vander"),
+        ("`functorch.vmap`", "vmap(abs)(x)", "from functorch import vmap"),
+        ("`torch.export`", "export(x)", "from torch.export import export"),
+    ],
+)
+def test_a_function_that_the_report_spells_out_is_imported_from_there(take, named, code, added):
+    assert added in take(f"{named} is odd." + fenced(f"x = torch.ones(1)\n{code}"), "issue.md").script
+
+
+@pytest.mark.parametrize(
+    ("named", "code"),
+    [
+        ("`torch.mean`", "torch.normal(mean, 1)"),
+        ("`torch.norm`, unlike `torch.linalg.norm`,", "norm(torch.ones(1))"),
+        ("`torch.Tensor.grad`", "grad(torch.ones(1))"),
+    ],
+)
+def test_a_variable_or_a_name_with_two_homes_is_not_imported(take, named, code):
+    with pytest.raises(UsageError, match="is not defined"):
+        take(f"{named} is odd." + fenced(code), "issue.md")
+
+
+@pytest.mark.parametrize("old", ["Model", "Tests.Net"])
+def test_an_undefined_class_in_super_is_the_one_around_it(take, execute, old):
+    code = f"class Net(list):\n    def __init__(self):\n        super({old}, self).__init__([4])\nprint(Net())"
+    assert execute(take("Odd:" + fenced(code), "issue.md")).stdout == "[4]\n"
+
+
+def test_two_kinds_of_slip_in_one_block_are_both_mended(take, execute):
+    assert execute(take("Odd:" + fenced("x = 4\n y = x + 1\nprint y"), "issue.md")).stdout == "5\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "file", "step"),
+    [
+        ("torch.f(1)", "torch/jit/_recursive.py", "torch.jit"),
+        ("torch.f(1)", "torch\\onnx\\utils.py", "torch.onnx"),
+        ("torch.onnx.export(1)", "torch/jit/_trace.py", ""),
+        ("torch.f(1)", "torch/nn/functional.py", ""),
+    ],
+)
+def test_a_traceback_may_begin_in_a_part_of_torch_that_the_code_never_calls(take, code, file, step):
+    assert take(fenced(code) + traceback(file, "RuntimeError: no such value"), "issue.md").missing_step == step

@@ -384,3 +384,22 @@ def test_the_edit_that_breaks_working_code_is_made(take, edit):
     assert (repro.script.count("to_csr()"), "to_sparse" in repro.script) == (1, False)
     assert repro.header.symptom.text == "tensor(7.)"
     assert any(change.startswith("Changed ") for change in repro.changes)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "'Tracer' object has no attribute 'graph'",
+        "\"cumsum_cpu\" not implemented for 'Half'",
+        "f() got an unexpected keyword argument 'out'",
+    ],
+)
+def test_a_message_that_no_person_would_write_needs_no_class_and_no_quotes(take, message):
+    repro = take(f"# f stops with {message}\n" + fenced("torch.f(1)"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", message)
+
+
+def test_ipythons_heading_names_the_error_in_a_string_too(take):
+    pasted = "StopIteration      Traceback (most recent call last)\n<ipython-input-5> in <module>()"
+    repro = take("It breaks." + fenced(f'torch.f(1)\n"""\n{pasted}\n"""'), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "StopIteration")

@@ -233,3 +233,9 @@ def test_a_paste_that_breaks_off_before_the_last_print_is_no_symptom(take, paste
     code = "print('sizes')\nprint(np.f().shape)\nprint(np.g().shape)\nprint(torch.g().shape)"
     symptom = take("The size is wrong." + fenced(code) + "It gives:" + fenced(pasted), "issue.md").header.symptom
     assert (symptom and symptom.text) == text
+
+
+def test_the_only_block_that_does_anything_is_no_contrast(take):
+    text = "The result is wrong." + fenced("def f(x):\n    return torch.g(x)") + "With a small shift it is correct:"
+    repro = take(text + fenced("print(f(0))  # prints False\nprint(f(1e-8))  # prints True"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "False\nTrue")

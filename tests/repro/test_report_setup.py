@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.markdown import fenced
+from tests.support.markdown import fenced, traceback
 
 
 def test_the_templates_example_is_not_a_release(take):
@@ -146,3 +146,22 @@ def test_a_bug_that_came_between_two_releases_is_of_the_later(take):
 def test_backslashes_in_a_tracebacks_paths_are_windows(take):
     traceback = fenced('File "C:\\env\\Lib\\site-packages\\torch\\x.py", line 1, in f\nValueError: no such size')
     assert take("It fails." + fenced("torch.f(1)") + traceback, "issue.md").header.seen_with["os"] == "Windows"
+
+
+@pytest.mark.parametrize(
+    ("title", "field", "system"),
+    [
+        ("f is wrong on ARM", "Ubuntu 22.04", "ARM"),
+        ("[Windows] f is wrong", "", "Windows"),
+        ("f is wrong on an M1", "macOS 14 (arm64)", "macOS 14 (arm64)"),
+        ("max_pool is wrong on windows of size 3", "", None),
+    ],
+)
+def test_a_title_may_name_the_system_that_the_bug_needs(take, title, field, system):
+    repro = take(f"# {title}\n{fenced('torch.f(1)')}OS: {field}", "issue.md")
+    assert repro.header.seen_with.get("os") == system
+
+
+def test_a_traceback_that_names_no_error_still_says_that_the_bug_is_one(take):
+    repro = take(fenced("torch.f(1)") + traceback("torch/a.py", "    g()"), "issue.md")
+    assert (repro.header.symptom, repro.topic) == (None, "error")

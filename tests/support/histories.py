@@ -67,11 +67,12 @@ def answer(
     whole_graph=False,
     about_docs=False,
     topic=None,
+    missing_step="",
     **asked,
 ):
     """`truth` is a result for each build, or a function from a Run to one. Returns the row and every Run made."""
     columns, for_gpu = columns or builds(len(truth)), for_gpu or {}
-    read_as = {"whole_graph": whole_graph, "topic": topic, "about_docs": about_docs}
+    read_as = {"whole_graph": whole_graph, "topic": topic, "about_docs": about_docs, "missing_step": missing_step}
     question = Question(Repro("bug", script, Header(**header or {}), target="bug", **read_as), devices, **asked)
     evidence = Evidence(question, workload_of(question.repro))
     axis = Axis.of_builds([*columns, *with_ptx, *for_gpu.values()])

@@ -351,3 +351,22 @@ def test_a_report_on_the_documentation_may_have_been_fixed_there():
 def test_an_output_that_never_changes_may_mean_that_the_bug_does_not_show():
     row = answer([prints("0")] * 3, script=SCRIPT, header={"bad": "1.1.0"})[0]
     assert "If it is right, the script does not show the bug, even on 1.1.0, where it was reported." in row.answer
+
+
+def test_a_removal_after_releases_that_all_pass_is_told_after_them():
+    row, _ = answer([PASS, PASS, MISSING], script="import torch\ntorch.new(1)")
+    assert row.answer.startswith("It runs to its end on every release decided (2 releases from 1.0.0 to 1.1.0).")
+    assert "It uses something that was removed (AttributeError" in row.answer
+
+
+@pytest.mark.parametrize("newest", [PASS, MISSING])
+def test_a_traceback_that_no_release_has_may_be_a_nightlys(newest):
+    row, _ = answer([PASS, PASS, newest], topic="error")
+    assert row.answer.startswith("The report has a traceback, but it runs to its end on every release")
+    assert "may have been seen on a nightly" in row.answer
+
+
+@pytest.mark.parametrize(("system", "doubted"), [("ARM", True), ("a Linux machine", False)])
+def test_a_script_that_nothing_changes_may_need_the_reporters_system(system, doubted):
+    row, _ = answer([PASS, PASS], header={"seen_with": {"os": system}})
+    assert (f"The reporter had {system}, which it may need." in row.answer) == doubted

@@ -258,3 +258,16 @@ def test_a_package_that_cannot_be_imported_is_no_failure_unless_torch_has_a_part
 def test_a_symptom_from_before_every_release_is_not_looked_for_on_patch_releases():
     row = following("crash", "", [PASS] * 10, every=False, bad="0.4.1")
     assert [cell.build.version for cell in row.cells][:-1] == [f"1.{minor}.0" for minor in range(6)]
+
+
+@pytest.mark.parametrize(("truth", "is_answered"), [([PASS, PASS], False), ([FAIL, PASS], True)])
+def test_a_script_that_lacks_the_step_of_its_traceback_rules_nothing_out(truth, is_answered):
+    row, _ = answer(truth, header={"symptom": Symptom("exception", "RuntimeError: boom")}, missing_step="torch.jit")
+    assert row.answer.startswith("No answer: the report's traceback begins in torch.jit") != is_answered
+
+
+@pytest.mark.parametrize(("kind", "is_confirmed"), [("crash", False), ("output", True)])
+def test_where_a_symptom_never_shows_a_change_of_output_gets_controls_only_if_it_may_be_the_bugs(kind, is_confirmed):
+    truth = [prints("1"), prints("2"), prints("2")]
+    _, made = answer(truth, script=SCRIPT, header={"symptom": Symptom(kind, "7")}, every=False)
+    assert any(run.record == "calls" for run in made) == is_confirmed

@@ -6,7 +6,7 @@ from harness.values.axis import Axis
 from harness.verdicts import absence, devices, matching
 from harness.verdicts.cells import Judged, Result, judge_columns
 from harness.verdicts.evidence import Evidence
-from harness.verdicts.failures import Failure, same_failure, without_incidentals
+from harness.verdicts.failures import Failure, same_failure, signature_of
 from harness.verdicts.readings import Reading
 
 
@@ -72,7 +72,7 @@ class ByFailure:
             return ""
         errors = (each.raised for each in run.outcome.caught if each.handler not in self._catching)
         missing = next(filter(absence.lacks_name, errors), None)
-        return f"{missing.types[0]}: {without_incidentals(missing.message)}" if missing else ""
+        return signature_of(missing) if missing else ""
 
     def _counts(self, position: int, run: Reading) -> bool:
         return bool(run.failure and not self._not_there_yet(position, run) and self._hunted(run.failure))
