@@ -148,6 +148,7 @@ class _Reader:
     def _end_block(self) -> None:
         self._cut_traceback()
         self._break()
+        self._is_message_open = False
 
     def _cut_traceback(self) -> None:
         if self._in_traceback and (error := printed.raised_by(self._quoted)):
@@ -227,7 +228,7 @@ class _Reader:
         text = printed.as_in_a_traceback(printed.without_prefix(line)[:LONGEST])
         at_margin = not re.sub(r"^\[rank\d+\]: ?", "", line).startswith(" ")
         last = self.found.shown[-1] if self.found.shown else None
-        goes_on, self._is_message_open = self._is_message_open and (is_verbatim or line.startswith(">")), False
+        goes_on, self._is_message_open = self._is_message_open, False
         if printed.CHAINED.match(text):
             self._chained = True
         elif printed.TRACEBACK.search(text):
@@ -240,8 +241,8 @@ class _Reader:
                 last.text = text
             elif not (self._in_traceback and self._in_collect_env):
                 self._note("exception", text, self._stance, source)
+            self._is_message_open = text.endswith(":") and (is_verbatim or self._in_traceback or line.startswith(">"))
             self._in_traceback = self._chained = False
-            self._is_message_open = text.endswith(":")
         elif warning := printed.warning_in(text):
             self._note("warning", warning, self._stance, source)
         elif source == "pasted" and printed.is_crash(text) and (is_verbatim or printed.is_no_sentence(text)):

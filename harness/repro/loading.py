@@ -15,9 +15,8 @@ from msgspec.structs import replace
 
 from harness import paths
 from harness.errors import UsageError
-from harness.repro import gaps, names, packages
+from harness.repro import gaps, names, packages, spellings
 from harness.repro import header as headers
-from harness.repro.constants import with_plain_constants
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
 from harness.repro.last_step import add_last_step, missing_step
@@ -226,6 +225,24 @@ def _line_of_error(text: str, intake: Intake) -> int | None:
     return next((index + 1 for index in range(start, len(lines)) if wanted in lines[index]), None)
 
 
+def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
+    """The script with what it lacks in order to run. Only a report's is mended beyond its tests and imports."""
+    if intake.is_bare:
+        return names.complete(call_tests(intake.script, changes), changes)
+    symptom, words = intake.symptom, f"{draft.header.title or ''}\n{draft.script}"
+    script = call_tests(add_last_step(intake.script, draft.script, symptom, changes), changes)
+    if symptom:  # it will show whether the CPU was meant
+        script = gaps.with_device(script, words, changes)
+    script = gaps.with_named_imports(script, words, changes)
+    script = gaps.with_own_superclass(script, changes)
+    script = names.complete(script, changes, stops_at=_line_of_error(draft.script, intake))
+    script = spellings.with_plain_constants(script, symptom, changes)
+    script = spellings.with_self_by_position(script, symptom, changes)
+    if not symptom and (idle := never_called(parse(script))):
+        raise UsageError(f"the report's code defines {idle[0]}() and never calls it. Add a call, with its inputs")
+    return script
+
+
 def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | None = None) -> Repro:
     """Completes a draft, which holds the user's text and what was given on the command line."""
     changes = list(draft.changes)
@@ -235,19 +252,7 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)
     header = _with_variables(_with_ranks(header, draft, intake, changes), intake, changes)
     headers.check(header)
-    stops_at = _line_of_error(draft.script, intake)
-    script = intake.script if intake.is_bare else add_last_step(intake.script, draft.script, intake.symptom, changes)
-    script = call_tests(script, changes)
-    whole_text = f"{draft.header.title or ''}\n{draft.script}"
-    if intake.symptom:  # it will show whether the CPU was meant
-        script = gaps.with_device(script, whole_text, changes)
-    if not intake.is_bare:
-        script = gaps.with_own_superclass(gaps.with_named_imports(script, whole_text, changes), changes)
-    script = names.complete(script, changes, stops_at=stops_at)
-    if not intake.is_bare:
-        script = with_plain_constants(script, intake.symptom, changes)
-    if not intake.is_bare and not intake.symptom and (idle := never_called(parse(script))):
-        raise UsageError(f"the report's code defines {idle[0]}() and never calls it. Add a call, with its inputs")
+    script = _completed(draft, intake, changes)
 
     files: dict[str, bytes] = {}
     sources = {"": script}

@@ -46,6 +46,7 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
     lines = text.split("\n")
     report = Report(list(lines), [""] * len(lines))
     marked = _blocks(lines)
+    report.pastes_output = any(block.is_output and not block.is_foreign for block in marked)
     for block in marked:
         report.verbatim.update(block.numbers)
         if block.is_foreign:
@@ -204,9 +205,11 @@ def _blocks(lines: list[str]) -> list[Block]:
 
 
 def _is_labelled_output(earlier: list[Block], lead_in: str, text: str) -> bool:
-    """Under "Output", a call that parses may still be the code that gives it."""
-    may_be_code = "(" in text and not BARE_TENSOR.search(text) and try_parse(text)
-    return bool(earlier and _OUTPUT_LABEL.fullmatch(lead_in)) and not may_be_code
+    """Under "Output", a call that parses may still be the code that gives it, unless the block before does that."""
+    if not (earlier and _OUTPUT_LABEL.fullmatch(lead_in)):
+        return False
+    follows_a_print = "print(" in earlier[-1].text and "print(" not in text
+    return follows_a_print or not ("(" in text and not BARE_TENSOR.search(text) and try_parse(text))
 
 
 def _is_printed_by(earlier: list[Block], text: str) -> bool:

@@ -18,6 +18,7 @@ class Report:
     ranks: int | None = None  # the number of its blocks that are each for a process of their own
     modules: dict[str, str] = field(default_factory=dict)  # the code of blocks that others import, by module name
     whole_graph: bool = False  # its torch.compile was given fullgraph=True
+    pastes_output: bool = False  # a block is given as what its code printed
     title: str = ""
     opening: str = ""  # its first sentences, once the symptom has been read
     is_bare: bool = False  # only code and comments, which report nothing

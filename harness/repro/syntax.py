@@ -11,7 +11,7 @@ from harness.errors import UsageError
 from harness.trees import check_compiles, tree_of
 
 Python = tuple[int, int]
-Node = TypeVar("Node", bound=ast.stmt | ast.expr)
+Node = TypeVar("Node", bound=ast.stmt | ast.expr | ast.keyword)
 
 _FIELD = re.compile(r"\{[^{}]*\}")
 _F_STRING = re.compile(r"""(?i)\b(?:r?f|fr)(["'])(?:\{\{|\{[^{}]*\}|(?!\1)[^{])*\1""")
@@ -130,7 +130,7 @@ def first_line(node: ast.stmt) -> int:
     return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
 
 
-def last_line(node: ast.stmt | ast.expr) -> int:
+def last_line(node: ast.stmt | ast.expr | ast.keyword) -> int:
     return node.end_lineno or node.lineno
 
 

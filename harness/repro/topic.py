@@ -48,4 +48,6 @@ def has_picture(report: Report) -> bool:
 
 
 def tells_of_failure(report: Report) -> bool:
-    return any(map(wording.ANY_FAILURE.search, [report.title, *report.lines]))
+    """Beside a pasted output, "does not work" says only that the output is wrong."""
+    words = wording.ANY_ERROR if report.pastes_output else wording.ANY_FAILURE
+    return any(map(words.search, [report.title, *report.lines]))

@@ -86,10 +86,8 @@ OTHER_TROUBLE = re.compile(
     r"|slow(er|down)?|leak(s|ing)?)\b"
 )
 FAILS = re.compile(rf"(?i)\b(breaks|fails(?! to)|cannot|can't)\b|{_NOT} work")
-ANY_FAILURE = re.compile(
-    r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|fail|break|broke|unsupported)"
-    rf"|{_NOT} (\w+ )?(work|support|run|compile)"
-)
+ANY_ERROR = re.compile(r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|unsupported)")
+ANY_FAILURE = re.compile(rf"{ANY_ERROR.pattern}|\b(fail|break|broke)|{_NOT} (\w+ )?(work|support|run|compile)")
 _WANTS_ERROR = re.compile(
     rf"""(?ix)\b(should|must|ought\ to|supposed\ to|needs?\ to|expect\w*\b[^,;]{{0,60}}?\ to)
       \ (?!not\b|never\b)(\w+\ )?

@@ -30,8 +30,8 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         if runs := controls.for_absence(evidence, history):
             return runs
         goal = replace(goal, landmarks_only=True)
-    if lost and history.axis.begins_after(question.reported_release):  # a patch release won't be the one to have it
-        goal = replace(goal, landmarks_only=True)
+    if lost and (history.axis.begins_after(question.reported_release) or question.repro.missing_step):
+        goal = replace(goal, landmarks_only=True)  # a patch release won't be the one to have it
     if evidence.traits.compiles and not question.symptom:  # each run builds its kernels anew
         goal = replace(goal, landmarks_only=True)
     gives_up = lost and history.hangs_instead and not goal.every_release

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from harness.values.axis import Column
-from harness.verdicts import rewording
+from harness.verdicts import lookalikes, rewording
 from harness.verdicts.criteria.output import printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -46,7 +46,7 @@ def _between_other_outputs(evidence: Evidence, history: History, landmarks: Rele
 
 def _dating_the_words(evidence: Evidence, history: History, unrun: Releases) -> list[Column]:
     """Halves the releases in which the reported error was reworded."""
-    return _middle(rewording.edges(evidence, history), unrun)
+    return _middle([*rewording.edges(evidence, history), *lookalikes.last_rewording(history)], unrun)
 
 
 def _middle(gaps: Iterable[Edge], unrun: Releases) -> list[Column]:

@@ -9,7 +9,7 @@ from harness.values.results import Status
 from harness.verdicts import digits, doubts, luck, rewording, story, undecided
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
-from harness.verdicts.differences import first_difference, only_warnings_differ
+from harness.verdicts.differences import across_failures, first_difference, only_warnings_differ
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
@@ -70,6 +70,13 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     return text
 
 
+def for_the_rest(evidence: Evidence, history: History, edges: Attributed) -> str:
+    """For the later releases alone, whose one output says nothing of what the earlier ones print."""
+    if status(history) == "never" and history.by_output:
+        return f"Nothing changes on {_extent(history)}."
+    return answer(evidence, history, edges)
+
+
 def _always(evidence: Evidence, history: History) -> str:
     if story.is_directed(history):
         last = history.releases[-1]
@@ -113,7 +120,8 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
             closing.append(sentences.pop())  # it only ends the history, so the changes of output come first
         closing += [] if reported else doubts.which_errors(evidence, history, of_failure)
     of_warnings = [edge for edge in of_output if only_warnings_differ(evidence, history, edge)]
-    if of_lines := [edge for edge in of_output if edge not in of_warnings]:
+    of_lines = [edge for edge in of_output if edge not in of_warnings] + across_failures(evidence, history)
+    if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):
         told = [where(*edge) + first_difference(evidence, history, edge) for edge in of_lines[-_MOST_QUOTED:]]
         sentence = f"The output changed {listed([where(*edge) for edge in of_lines[:-_MOST_QUOTED]] + told)}."
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
@@ -192,13 +200,15 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
             steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
         return f"The reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
     steps = [f"already there in {name(oldest.column)}"] if oldest.bad else []
-    steps += [_step(history, edge) for edge in edges]
+    steps += [_step(evidence, history, edge) for edge in edges]
     question = evidence.question
     what = "rise in memory" if question.larger_than else "slowdown" if question.slower_than else "failure"
     return f"The {what}{', that two of its results differ,' * history.compares_results} was {listed(steps)}."
 
 
-def _step(history: History, edge: Edge) -> str:
+def _step(evidence: Evidence, history: History, edge: Edge) -> str:
+    if edge == doubts.crash_after_a_refusal(evidence, history):
+        return f"first reached {where(*edge)}{_instead(history, edge)}"
     if luck.may_be_only_hidden(*edge):
         return f"no longer seen {where(*edge, 'from')}"
     return f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}"

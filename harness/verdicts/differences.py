@@ -1,10 +1,12 @@
 """How the outputs on the two sides of a change differ, in words."""
 
+import itertools
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from harness.verdicts import side_by_side
+from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed, shift
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -21,6 +23,18 @@ def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
         return f" (from {old} to {new}{_same_finding(before.lines, after.lines)}{_agreement(before, after)})"
     sizes = history.noise and shift(evidence, history.noise, *edge)
     return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
+
+
+def across_failures(evidence: Evidence, history: History) -> list[Edge]:
+    """Releases that print different things, with only failing ones between. Each must repeat itself in every run."""
+
+    def repeats(cell: Judged) -> bool:
+        return len(cell.runs) > 1 and len({printed(evidence, cell, run).text for run in cell.runs}) == 1
+
+    passing = (cell for cell in history.releases if not cell.bad and history.by_output)
+    pairs = (pair for pair in itertools.pairwise(passing) if pair[0].output != pair[1].output)
+    apart = (pair for pair in pairs if any(pair[0].position < at < pair[1].position for at in history.bad_positions))
+    return [pair for pair in apart if all(map(repeats, pair)) and not only_warnings_differ(evidence, history, pair)]
 
 
 def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:

@@ -121,16 +121,22 @@ def in_other_words_before(evidence: Evidence, history: History) -> str:
     )
 
 
-def maybe_older(evidence: Evidence, history: History) -> str:
-    """For a crash that follows a refusal. That may be of something else in the script than what crashes."""
+def crash_after_a_refusal(evidence: Evidence, history: History) -> Edge | None:
+    """The refusal may be of something else in the script than what crashes, unless the same check comes back."""
     symptom = evidence.question.symptom
     first = next((edge for edge in history.edges[:1] if edge[1].bad), None)
     if not (symptom and symptom.kind == "crash" and first and (refusal := first[0].shown.failure)):
-        return ""
+        return None
     later = (cell.shown.failure for cell in history.releases if cell.position > first[1].position and not cell.bad)
-    if any(failure and matching.likeness(refusal.text, failure.text) >= matching.ALIKE for failure in later):
-        return ""  # the same check came back
-    return f" {name(first[0].column)} may refuse something else in it: with other inputs the crash may be older."
+    is_back = any(failure and matching.likeness(refusal.text, failure.text) >= matching.ALIKE for failure in later)
+    return None if is_back else first
+
+
+def maybe_older(evidence: Evidence, history: History) -> str:
+    edge = crash_after_a_refusal(evidence, history)
+    if edge is None:
+        return ""
+    return f" {name(edge[0].column)} may refuse something else in it: with other inputs the crash may be older."
 
 
 def only_a_class(evidence: Evidence) -> str:
@@ -175,7 +181,8 @@ def maybe_hidden(history: History) -> str:
 
 def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) -> list[str]:
     """Nothing ties these to the user's bug, and the name of a class is too little to tell by."""
-    failing = (cell for edge in edges for cell in edge if cell.bad and not story.is_removal(history, cell))
+    untold = (edge for edge in edges if not story.keeps_from_the_check(history, *edge))
+    failing = (cell for edge in untold for cell in edge if cell.bad and not story.is_removal(history, cell))
     errors = {cell.failures[0].signature.rstrip(".:"): name(cell.column) for cell in failing if cell.failures[0].raised}
     told = [f"on {release}, {error}" for error, release in list(errors.items())[-_MOST_QUOTED:]]
     doubt = "Check that the error is the bug's"

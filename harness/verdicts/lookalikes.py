@@ -3,7 +3,7 @@
 import itertools
 
 from harness.verdicts.cells import Judged
-from harness.verdicts.history import History
+from harness.verdicts.history import Edge, History
 from harness.verdicts.story import name, where
 
 
@@ -25,12 +25,25 @@ def stretches(history: History) -> list[list[Judged]]:
     ]
 
 
+def last_rewording(history: History) -> list[Edge]:
+    """Among the errors that have taken the bug's place. For a report about a message, this may be the real fix."""
+    closing = (stretch for stretch in stretches(history) if _ends_the_bug(history, stretch))
+    pairs = (pair for stretch in closing for pair in itertools.pairwise(stretch))
+    return [(before, after) for before, after in pairs if _error(before) != _error(after)][-1:]
+
+
+def _ends_the_bug(history: History, stretch: list[Judged]) -> bool:
+    newest = history.releases[-1]
+    return newest.bad and stretch[0].position > newest.position
+
+
 def in_words(history: History, stretch: list[Judged]) -> str:
-    newest, first, last = history.releases[-1], stretch[0], stretch[-1]
-    if newest.bad and first.position > newest.position:
+    first, last = stretch[0], stretch[-1]
+    if _ends_the_bug(history, stretch):
+        later = "".join(f"; and {where(*edge, 'from')}, {_error(edge[1])}" for edge in last_rewording(history))
         return (
-            f"The reported error is gone {where(newest, first, 'from')}, where the same line raises"
-            f" {_error(first)}. That may be the fix, or the bug in another form."
+            f"The reported error is gone {where(history.releases[-1], first, 'from')}, where the same line raises"
+            f" {_error(first)}{later}. {'Either' if later else 'That'} may be the fix, or the bug in another form."
         )
     span = f"On {name(first.column)}" if first is last else f"From {name(first.column)} to {name(last.column)}"
     return f"{span} the same line raises another error ({_error(last)}), which may be this bug in another form."

@@ -43,7 +43,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     if held := _held(evidence, history, edges):
         words, still = held
         hidden = _attributed(evidence, still)
-        told = answers.answer(evidence, still, hidden)
+        told = answers.for_the_rest(evidence, still, hidden)
         sentences.append(f"{words}: {told[0].lower()}{told[1:]}")
         transitions += changes(still, hidden, words)
     if in_doubt := [story.where(*edge) for edge, _ in edges if streams.may_differ(evidence, history, edge)]:

@@ -81,9 +81,25 @@ def change(history: History, before: Judged, after: Judged) -> str:
     now, then = behaviour(history, after), behaviour(history, before)
     if not after.bad:
         return f"{then} up to {name(before.column)}; accepted {when}"
+    if keeps_from_the_check(history, before, after):
+        stop = after.failures[0]
+        return (
+            f"{then} up to {name(before.column)}. That check is not reached {when}, so later releases may have the bug"
+            f" too: it stops at line {stop.line} with {stop.signature.rstrip('.')}"
+        )
     if now == then:
         return f"{now} at another place {when}"
     return f"{now} {when}; " + (f"before, it {then}" if before.bad else "accepted before")
+
+
+def keeps_from_the_check(history: History, before: Judged, after: Judged) -> bool:
+    if (
+        not (before.bad and after.bad and _fails_own_check(before))
+        or _fails_own_check(after)
+        or is_removal(history, after)
+    ):
+        return False
+    return after.failures[0].stops_before(before.failures[0])
 
 
 def changes(history: History, edges: Sequence[Edge]) -> list[str]:

@@ -74,7 +74,7 @@ def not_shown(evidence: Evidence, history: History) -> str:
     if not tried:
         ran = f"on any of the {finished} releases that ran the script" if finished else "on any release tried"
         unrun = doubts.unrun_release(evidence, history)
-        return "" if history.seen else f"{opening} {ran}.{unrun}{_setups(evidence, history)}"
+        return "" if history.seen else f"{opening} {ran}.{_setups(evidence, history)}{unrun}"
     reasons = {story.name(cell.column): (cell.reason or "the script runs to its end").rstrip(".") for cell in tried}
     each = [f"on {release} {reason}" for release, reason in reasons.items()]
     why = "; ".join(each if len(set(reasons.values())) > 1 else set(reasons.values()))
@@ -199,7 +199,9 @@ def _setups(evidence: Evidence, history: History) -> str:
     )
     if not differences:
         return unknown
-    return f" The reporter had {story.listed(differences)}; this ran on {evidence.question.devices.cpu}.{unknown}"
+    unseen = ", where a bug of their system alone can't show" if reporter.other_system(evidence) else ""
+    here = evidence.question.devices.cpu
+    return f" The reporter had {story.listed(differences)}; this ran on {here}{unseen}.{unknown}"
 
 
 def _unknown_python(evidence: Evidence, history: History, cell: Judged) -> str:

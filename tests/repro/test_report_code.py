@@ -491,3 +491,15 @@ def test_two_kinds_of_slip_in_one_block_are_both_mended(take, execute):
 )
 def test_a_traceback_may_begin_in_a_part_of_torch_that_the_code_never_calls(take, code, file, step):
     assert take(fenced(code) + traceback(file, "RuntimeError: no such value"), "issue.md").missing_step == step
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "written"),
+    [
+        ("torch.ops.aten.f(self= x, dim=0)", "", "torch.ops.aten.f(x, dim=0)"),
+        ("torch.ops.aten.f(grad=x, self=x)", "", "torch.ops.aten.f(grad=x, self=x)"),
+        ("torch.ops.aten.f(self=x)", "TypeError: got multiple values for argument 'self'", "torch.ops.aten.f(self=x)"),
+    ],
+)
+def test_an_operators_self_is_given_by_position_where_that_means_the_same(take, call, error, written):
+    assert written in take("It fails." + fenced(f"x = torch.ones(1)\n{call}") + fenced(error), "issue.md").script

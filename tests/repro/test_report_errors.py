@@ -403,3 +403,9 @@ def test_ipythons_heading_names_the_error_in_a_string_too(take):
     pasted = "StopIteration      Traceback (most recent call last)\n<ipython-input-5> in <module>()"
     repro = take("It breaks." + fenced(f'torch.f(1)\n"""\n{pasted}\n"""'), "issue.md")
     assert repro.header.symptom == Symptom("exception", "StopIteration")
+
+
+def test_a_message_under_its_class_is_read_without_a_fence_too(take):
+    pasted = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\nRuntimeError: \nno such method here:\n'
+    repro = take(fenced("torch.f(1)") + pasted, "issue.md")
+    assert repro.header.symptom == Symptom("exception", "RuntimeError: no such method here")

@@ -165,3 +165,9 @@ def test_a_title_may_name_the_system_that_the_bug_needs(take, title, field, syst
 def test_a_traceback_that_names_no_error_still_says_that_the_bug_is_one(take):
     repro = take(fenced("torch.f(1)") + traceback("torch/a.py", "    g()"), "issue.md")
     assert (repro.header.symptom, repro.topic) == (None, "error")
+
+
+@pytest.mark.parametrize(("words", "topic"), [("It does not work.", "output"), ("It raises, later on.", None)])
+def test_beside_a_pasted_output_only_an_error_makes_a_report_about_failing(take, words, topic):
+    text = words + fenced("print(torch.f(1))") + "output:" + fenced("Net()\ndef forward(self, x):\n    return x")
+    assert take(text, "issue.md").topic == topic

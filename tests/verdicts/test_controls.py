@@ -76,6 +76,17 @@ def test_with_the_owner_held_still_the_search_goes_on_to_torchs_own_bug():
     assert "With numpy held at 1.21: the failure was introduced in 2.1.0 and fixed in 2.2.0." in row.answer
 
 
+def test_an_output_that_stays_once_its_owner_is_held_is_not_said_to_have_been_so_always():
+    row, _ = answer(
+        lambda run: prints(set_up(run).packages["numpy"].replace(".", "0")),
+        columns=COLUMNS,
+        script="import numpy, torch\nprint(f())",
+        info=set_up,
+    )
+    assert "With numpy held at 1.21: nothing changes on every release tried (" in row.answer
+    assert "always" not in row.answer
+
+
 def test_sides_with_no_python_in_common_have_no_owner():
     row, _ = history(lambda torch, *_: torch >= "2", columns=[on_pythons("1.0.0", "3.7"), on_pythons("2.0.0", "3.11")])
     assert owners(row) == [("2.0.0", None)]

@@ -370,3 +370,15 @@ def test_a_traceback_that_no_release_has_may_be_a_nightlys(newest):
 def test_a_script_that_nothing_changes_may_need_the_reporters_system(system, doubted):
     row, _ = answer([PASS, PASS], header={"seen_with": {"os": system}})
     assert (f"The reporter had {system}, which it may need." in row.answer) == doubted
+
+
+def test_an_error_before_the_scripts_own_check_does_not_end_the_checks_bug():
+    row, _ = answer([raises("AssertionError", line=4), raises("KeyError", "'mode'", inside="f")])
+    assert row.answer.startswith("It fails its own check up to 1.0.0. That check is not reached from 1.1.0")
+    assert row.answer.endswith("it stops at line 3 with KeyError: 'mode'.")
+
+
+@pytest.mark.parametrize(("later", "is_told"), [("2", True), ("1", False)])
+def test_an_output_that_is_another_after_some_failing_releases_is_told(later, is_told):
+    row, _ = answer([prints("1"), FAIL, FAIL, prints(later)], script=SCRIPT, topic="output")
+    assert row.answer.startswith("The output changed after 1.0.0 and by 1.2.0 (from `1` to `2`).") == is_told

@@ -107,3 +107,11 @@ def test_a_crash_that_follows_another_refusal_than_its_fix_may_be_older():
     assert "the crash may be older" in following("crash", "", [other, CRASH, CHECK]).answer
     for truth in [CHECK, CRASH, CHECK], [PASS, CRASH, CHECK]:
         assert "may be older" not in following("crash", "", truth).answer
+
+
+def test_a_crash_is_not_said_to_be_introduced_where_another_refusal_ends():
+    other = raises("RuntimeError", "expected a 5-dimensional input")
+    assert following("crash", "", [other, CRASH, CHECK]).answer.startswith("The failure was first reached in 1.1.0")
+    assert following("crash", "", [CHECK, CRASH, CHECK]).answer.startswith("The failure was introduced in 1.1.0")
+    dtype = raises("RuntimeError", "Expected tensor for argument #2 'targets' to have scalar type Int; but got Float")
+    assert verdicts(following("crash", "", [dtype, CRASH, CHECK])) == "unsupported fail pass"

@@ -424,3 +424,11 @@ def test_a_class_that_moves_to_another_line_is_dated_as_the_possible_end():
     row = following("exception", "ValueError", [PASS, *[CHECK] * 8, *[EARLIER] * 11], every=False)
     assert "from 1.5.1 it is raised at line 2 (ValueError: can't read that array), not at line 3" in row.answer
     assert "class was reported" not in following("exception", "ValueError", [PASS, CHECK, CHECK]).answer
+
+
+def test_the_last_rewording_of_an_error_that_took_the_reported_ones_place_is_dated():
+    bug = raises("AssertionError", "4D tensors expect 4 values")
+    vague, clear = raises("NotImplementedError", "only some kinds work"), raises("NotImplementedError", "give two")
+    truth = [bug] * 3 + [vague] * 8 + [clear] * 4
+    row = following("exception", "AssertionError: 4D tensors expect 4 values", truth, every=False)
+    assert f"; and from {builds(15)[11].version}, NotImplementedError: give two. Either may be the fix" in row.answer

@@ -271,3 +271,8 @@ def test_where_a_symptom_never_shows_a_change_of_output_gets_controls_only_if_it
     truth = [prints("1"), prints("2"), prints("2")]
     _, made = answer(truth, script=SCRIPT, header={"symptom": Symptom(kind, "7")}, every=False)
     assert any(run.record == "calls" for run in made) == is_confirmed
+
+
+def test_a_symptom_that_never_shows_may_be_of_the_reporters_system_alone():
+    row = following("crash", "", [PASS, PASS], seen_with={"os": "ARM"})
+    assert "had ARM; this ran on a processor, where a bug of their system alone can't show. No release" in row.answer
