@@ -120,7 +120,7 @@ def is_value(text: str, words: set[str]) -> bool:
         return False
     if re.search(r"\d\.\d+\.\d|^\d+[.)] |0x[\da-f]{6}", text) or not words.issuperset(_WORD.findall(rest)):
         return False
-    return values > 0 or text in ("[]", "()", "{}") or (text[:1] in "'\"[(" and bool(_WORD.search(rest)))
+    return values > 0 or text in ("[]", "()", "{}", "...,") or (text[:1] in "'\"[(" and bool(_WORD.search(rest)))
 
 
 def values_in(phrase: str) -> Iterator[tuple[int, int]]:

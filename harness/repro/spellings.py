@@ -2,13 +2,17 @@
 
 import ast
 import math
+import re
+from collections import Counter
 
-from harness.repro.syntax import dotted, parse_any, rewrite
+from harness.repro.syntax import dotted, line_ranges, parse_any, rewrite
 from harness.repro.traits import compiles_in
 from harness.values.repro import Symptom
 
 _PLAIN = {"torch.inf": "float('inf')", "torch.nan": "float('nan')", "torch.pi": repr(math.pi)}
 _READS_THE_SOURCE = ("jit", "onnx")
+_IN_EVERY_RELEASE = ("nn", "optim", "autograd", "Tensor", "Variable", "functional", "F", "DataLoader", "Dataset")
+_ABOUT_IMPORTING = re.compile(r"(?i)ImportError|ModuleNotFound|\bimport(s|ing|ed)\b|(not|n't|to) import\b")
 
 
 def with_plain_constants(script: str, symptom: Symptom | None, changes: list[str]) -> str:
@@ -37,3 +41,22 @@ def with_self_by_position(script: str, symptom: Symptom | None, changes: list[st
         return script
     changes.append("Gave operators their `self` by position, so that releases before 2.3 can run the script.")
     return rewrite(script, named, lambda keyword, _: dotted(keyword.value))
+
+
+def with_optional_imports(script: str, report: str, changes: list[str]) -> str:
+    """A part of torch that is imported and never used need not be there, unless the report is about importing."""
+    tree, needs_stand_ins = parse_any(script)
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    starts = Counter(node.lineno for node in tree.body)
+    idle = [node for node in tree.body if _is_unused_import(node, used) and starts[node.lineno] == 1]
+    if not idle or needs_stand_ins or "torch" not in used or _ABOUT_IMPORTING.search(report):
+        return script
+    changes.append(f"The unused import at {line_ranges(node.lineno for node in idle)} may fail, on an older release.")
+    return rewrite(script, idle, lambda _, text: f'with __import__("contextlib").suppress(ImportError): {text}')
+
+
+def _is_unused_import(statement: ast.stmt, used: set[str]) -> bool:
+    match statement:
+        case ast.ImportFrom(module=str(module), names=aliases) if module.partition(".")[0] in ("torch", "functorch"):
+            return (used | {"*", *_IN_EVERY_RELEASE}).isdisjoint(alias.asname or alias.name for alias in aliases)
+    return False

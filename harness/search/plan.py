@@ -77,7 +77,7 @@ def _search(evidence: Evidence, history: History, goal: Goal, cached: Collection
     releases = _releases(evidence, goal)
     known = _known(history, releases)
     chosen = _choose(evidence, goal, releases, known, _hints(evidence, history, goal, cached))
-    if history.too_slow_to_search and not goal.every_release:
+    if (history.too_slow_to_search or history.too_large_to_search) and not goal.every_release:
         chosen = []
     tried = {cell.column.id for cell in history.cells}
     tried |= {variant.id for variant in goal.for_gpu.values()}  # one may have just taken an unfit one's place

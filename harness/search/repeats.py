@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from harness.values.runs import Process, Run
-from harness.verdicts import confidence
+from harness.verdicts import absence, confidence
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge
 
 SPARE_SECONDS = 0.5  # what the search may spend on each release to notice a failure that comes and goes
 MOST_SPARE_RUNS = 8
+MOST_OTHER_SEEDS = 20
 SLOW_SECONDS = 2.0  # beside which the teardown costs little
 EDGE_SECONDS = 3.0  # and on each side of a transition
 MOST_EDGE_RUNS_IN_A_MATRIX = 5
@@ -31,7 +32,7 @@ def up_to(count: int, evidence: Evidence, cell: Judged, process: Process | None 
 def for_cell(evidence: Evidence, cell: Judged, rate: float | None, *, thorough: bool) -> list[Run]:
     """The runs to make before this cell's verdict steers the search. `rate` is that of a flaky failure in its row."""
     if not cell.decided:
-        return []
+        return _other_seeds(evidence, cell) if thorough else []
     if evidence.question.slower_than:
         return up_to(TIMED_RUNS, evidence, cell)
     if evidence.question.larger_than:
@@ -49,6 +50,15 @@ def for_cell(evidence: Evidence, cell: Judged, rate: float | None, *, thorough: 
     if is_checked and _wants_teardown(evidence, cell):
         runs += up_to(1, evidence, cell, "whole")
     return runs
+
+
+def _other_seeds(evidence: Evidence, cell: Judged) -> list[Run]:
+    """A check on the way to the bug may hold for only some random inputs, as a tight tolerance does."""
+    raised = cell.shown.outcome.raised
+    by_chance = evidence.traits.uses_random and not evidence.traits.seeds
+    if not (by_chance and cell.other_failure and raised and absence.by_own_check(raised)):
+        return []
+    return up_to(fitting(cell, EDGE_SECONDS, least=1, most=MOST_OTHER_SEEDS), evidence, cell)
 
 
 def first_process(evidence: Evidence, cells: Sequence[Judged], *, thorough: bool) -> Process:

@@ -1,11 +1,13 @@
 """Differences in the last digits. As a rule they are only rounding, but a report of lost precision is about them."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
 from harness.verdicts.printing import Line, is_decimal, rounding, same_token
 
 _MOST_NUMBERS = 6  # among more, two may be close by chance
+_BARELY, _OF_ONE_SIZE = 0.01, 0.5  # relative differences
 _NEAR_ZERO = 1e-4  # single precision leaves up to this much where numbers near 1 cancel
 
 
@@ -31,6 +33,20 @@ def show_imprecision(lines: Sequence[Line]) -> bool:
 def _is_small(number: str) -> bool:
     """Any large number is within rounding of a whole one."""
     return abs(float(number)) < 100
+
+
+def stays_off(pasted: Sequence[Line], printed: Sequence[Line]) -> bool:
+    """Whether the one number that changed has barely moved, and still misses one of its size that stands beside it."""
+    before, after = (
+        {float(each) for line in lines for each in line if is_decimal(each)} for lines in (pasted, printed)
+    )
+    gone, came = before - after, after - before
+    if len(before) > _MOST_NUMBERS or len(gone) != 1 or len(came) != 1:
+        return False
+    old, new = gone.pop(), came.pop()
+    beside = [number for number in before & after if math.isclose(number, old, rel_tol=_OF_ONE_SIZE)]
+    is_nearest = bool(beside) and all(abs(new - old) < abs(new - number) for number in beside)
+    return is_nearest and math.isclose(old, new, rel_tol=_BARELY)
 
 
 def has_residues(lines: Sequence[Line]) -> bool:

@@ -17,6 +17,7 @@ from harness.verdicts.mistakes import mistake_in, refuses_to_save
 from harness.verdicts.noise import Noise
 
 MOST_SLOW_RELEASES = 2
+MOST_OUT_OF_MEMORY = 5
 
 Edge = tuple[Judged, Judged]
 
@@ -58,6 +59,12 @@ class History(Struct, frozen=True, kw_only=True):
         return sum(cell.shown.too_slow and not cell.decided for cell in self.cells) >= MOST_SLOW_RELEASES
 
     @property
+    def too_large_to_search(self) -> bool:
+        """The releases are tried far apart, so it is the script that needs more memory than there is."""
+        stopped = sum(cell.shown.outcome.limit == "memory" for cell in self.cells)
+        return stopped >= MOST_OUT_OF_MEMORY and not any(cell.shown.clean for cell in self.cells)
+
+    @property
     def hangs_instead(self) -> bool:
         """Each release that hangs in place of the symptom costs the whole limit, and decides nothing."""
         hung = (cell for cell in self.cells if cell.shown.failure and cell.shown.failure.kind == "hang")
@@ -78,7 +85,10 @@ def differ(before: Judged, after: Judged) -> bool:
         return False
     if before.output != after.output and all(failure.kind == "output" for failure in before.failures + after.failures):
         return True
-    return before.bad and not any(same_failure(a, b) for a in set(before.failures) for b in set(after.failures))
+    if before.bad and after.shown.removed and not before.shown.removed:
+        return True
+    pairs = itertools.product(set(before.failures), set(after.failures))
+    return before.bad and not any(same_failure(a, b) and a.is_crash == b.is_crash for a, b in pairs)
 
 
 def _always_refuses(cell: Judged) -> bool:

@@ -67,6 +67,8 @@ def behaviour(history: History, cell: Judged) -> str:
         return f"uses something that was removed ({failure.signature})"
     if _fails_own_check(cell):
         return "fails its own check"
+    if failure.kind == "exception" and failure.is_crash:
+        return "fails an internal assert"
     if failure.raised:
         return f"raises {failure.raised.types[0]}"
     ways = {"hang": "hangs", "signal": f"crashes with {failure.signature}", "output": "prints something else"}

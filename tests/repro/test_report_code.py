@@ -503,3 +503,13 @@ def test_a_traceback_may_begin_in_a_part_of_torch_that_the_code_never_calls(take
 )
 def test_an_operators_self_is_given_by_position_where_that_means_the_same(take, call, error, written):
     assert written in take("It fails." + fenced(f"x = torch.ones(1)\n{call}") + fenced(error), "issue.md").script
+
+
+@pytest.mark.parametrize(
+    ("words", "use", "is_optional"),
+    [("It fails.", "", True), ("It fails.", "forward_ad.f()", False), ("Importing it fails.", "", False)],
+)
+def test_an_unused_import_from_torch_does_not_keep_older_releases_from_running(take, words, use, is_optional):
+    code = f"import torch\nfrom torch.autograd import forward_ad\ntorch.f(1)\n{use}"
+    script = take(words + fenced(code), "issue.md").script
+    assert ("suppress(ImportError): from torch.autograd import forward_ad" in script) == is_optional

@@ -391,11 +391,12 @@ def test_the_edit_that_breaks_working_code_is_made(take, edit):
     [
         "'Tracer' object has no attribute 'graph'",
         "\"cumsum_cpu\" not implemented for 'Half'",
+        "INTERNAL ASSERT FAILED",
         "f() got an unexpected keyword argument 'out'",
     ],
 )
 def test_a_message_that_no_person_would_write_needs_no_class_and_no_quotes(take, message):
-    repro = take(f"# f stops with {message}\n" + fenced("torch.f(1)"), "issue.md")
+    repro = take(f"# f: {message}\n" + fenced("torch.f(1)"), "issue.md")
     assert repro.header.symptom == Symptom("exception", message)
 
 

@@ -239,3 +239,8 @@ def test_the_only_block_that_does_anything_is_no_contrast(take):
     text = "The result is wrong." + fenced("def f(x):\n    return torch.g(x)") + "With a small shift it is correct:"
     repro = take(text + fenced("print(f(0))  # prints False\nprint(f(1e-8))  # prints True"), "issue.md")
     assert repro.header.symptom == Symptom("output", "False\nTrue")
+
+
+def test_the_rows_that_a_tensors_repr_leaves_out_do_not_end_a_paste(take):
+    pasted = "tensor([[0, 0],\n...,\n[7, 7]])"
+    assert take("The result is wrong." + fenced("torch.f(1)") + pasted, "issue.md").header.symptom.text == pasted

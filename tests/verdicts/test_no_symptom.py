@@ -382,3 +382,13 @@ def test_an_error_before_the_scripts_own_check_does_not_end_the_checks_bug():
 def test_an_output_that_is_another_after_some_failing_releases_is_told(later, is_told):
     row, _ = answer([prints("1"), FAIL, FAIL, prints(later)], script=SCRIPT, topic="output")
     assert row.answer.startswith("The output changed after 1.0.0 and by 1.2.0 (from `1` to `2`).") == is_told
+
+
+@pytest.mark.parametrize(
+    "later", ["the size must be positive", "This function was deprecated since version 1.9 and is now removed"]
+)
+def test_an_internal_assert_ends_where_a_proper_error_or_a_removal_takes_its_place(later):
+    internal = raises("RuntimeError", 'size > 0 INTERNAL ASSERT FAILED at "Pool.h":3, please report a bug to PyTorch.')
+    row, _ = answer([PASS, internal, raises("RuntimeError", later)])
+    assert edges(row) == [("introduced", "1.1.0"), ("changed", "1.1.1")]
+    assert "another place" not in row.answer

@@ -240,3 +240,9 @@ def test_other_residues_in_place_of_the_reported_ones_are_no_fix():
     row = following("output", reported, [prints(each) for each in outputs], bad="1.1.0")
     assert verdicts(row) == "pass fail inconclusive pass"
     assert "if those should be zero, the bug is still there" in row.cells[2].reason
+
+
+@pytest.mark.parametrize(("later", "verdict"), [("943.", "inconclusive"), ("1080.", "pass"), ("500.", "pass")])
+def test_a_wrong_value_that_barely_moves_and_still_misses_its_neighbour_is_not_fixed(later, verdict):
+    row = following("output", "948.\n1080.", [prints("948.\n1080."), prints(f"{later}\n1080.")])
+    assert verdicts(row) == f"fail {verdict}"

@@ -276,3 +276,18 @@ def test_where_a_symptom_never_shows_a_change_of_output_gets_controls_only_if_it
 def test_a_symptom_that_never_shows_may_be_of_the_reporters_system_alone():
     row = following("crash", "", [PASS, PASS], seen_with={"os": "ARM"})
     assert "had ARM; this ran on a processor, where a bug of their system alone can't show. No release" in row.answer
+
+
+def test_a_check_that_some_random_inputs_fail_on_the_way_to_the_bug_is_tried_with_other_seeds():
+    def by_seed(then):
+        return lambda run: then if run.repeat == 3 else raises("AssertionError", line=2)
+
+    script = "import torch\nassert close(torch.rand(9))\ntorch.f()"
+    row = following("exception", "RuntimeError: boom", [by_seed(FAIL), by_seed(FAIL)], script=script)
+    assert verdicts(row) == "fail fail"
+
+
+def test_a_script_that_needs_more_memory_than_there_is_everywhere_ends_the_search():
+    row, _ = answer([Outcome(-9, limit="memory", seconds=20)] * 40, every=False)
+    assert len(row.cells) == 5
+    assert row.answer.startswith("No answer") and "memory limit" in row.answer

@@ -158,6 +158,8 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}: only part of what was reported", other=True)
         if self._differs_by_rounding(run):
             return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
+        if digits.stays_off(self._wrong[0], lines_of(run.outcome.stdout)):
+            return Result("inconclusive", f"{prints}, which is within 1% of the wrong value", other=True)
         if self._has_other_residues(run):
             return Result("inconclusive", f"{prints}: if those should be zero, the bug is still there", other=True)
         return Result("pass", prints)
