@@ -36,17 +36,19 @@ def _is_small(number: str) -> bool:
 
 
 def stays_off(pasted: Sequence[Line], printed: Sequence[Line]) -> bool:
-    """Whether the one number that changed has barely moved, and still misses one of its size that stands beside it."""
-    before, after = (
-        {float(each) for line in lines for each in line if is_decimal(each)} for lines in (pasted, printed)
-    )
-    gone, came = before - after, after - before
-    if len(before) > _MOST_NUMBERS or len(gone) != 1 or len(came) != 1:
+    """Whether a few results, of which two are of one size and still plainly disagree, have all barely moved."""
+    before, after = _decimals(pasted), _decimals(printed)
+    if len(before) != len(after) or len(before) > _MOST_NUMBERS or before == after:
         return False
-    old, new = gone.pop(), came.pop()
-    beside = [number for number in before & after if math.isclose(number, old, rel_tol=_OF_ONE_SIZE)]
-    is_nearest = bool(beside) and all(abs(new - old) < abs(new - number) for number in beside)
-    return is_nearest and math.isclose(old, new, rel_tol=_BARELY)
+    disagree = any(
+        math.isclose(one, other, rel_tol=_OF_ONE_SIZE) and not math.isclose(one, other, rel_tol=2 * _BARELY)
+        for one, other in itertools.combinations(before, 2)
+    )
+    return disagree and all(math.isclose(*pair, rel_tol=_BARELY) for pair in zip(before, after, strict=True))
+
+
+def _decimals(lines: Sequence[Line]) -> list[float]:
+    return [float(token) for line in lines for token in line if is_decimal(token)]
 
 
 def has_residues(lines: Sequence[Line]) -> bool:

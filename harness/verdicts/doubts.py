@@ -8,6 +8,7 @@ from harness.verdicts import absence, confidence, lookalikes, luck, matching, re
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
+from harness.verdicts.printing import quote
 from harness.verdicts.story import listed, name, where
 
 _MOST_QUOTED = 3  # errors, or outputs
@@ -137,6 +138,15 @@ def maybe_older(evidence: Evidence, history: History) -> str:
     if edge is None:
         return ""
     return f" {name(edge[0].column)} may refuse something else in it: with other inputs the crash may be older."
+
+
+def other_values(history: History) -> str:
+    if not history.wrong_here:
+        return ""
+    return (
+        " No release tried prints the pasted values, so what the reported one prints in place of the expected output"
+        f" was followed: {quote(history.wrong_here)}."
+    )
 
 
 def only_a_class(evidence: Evidence) -> str:

@@ -32,6 +32,7 @@ class History(Struct, frozen=True, kw_only=True):
     broken: str | None  # what is wrong with the script itself
     reported: int | None  # the position of the release on which the bug was seen
     compares_results: bool = False  # the symptom is that two printed results differ
+    wrong_here: str = ""  # the output that is followed in place of the pasted one
 
     @property
     def by_output(self) -> bool:
@@ -111,12 +112,12 @@ def kind_of(before: Judged, after: Judged) -> Change:
 
 def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> History:
     """With `any_change`, it sets aside all that says which bug to follow."""
-    question, noise, compares_results = evidence.question, None, False
+    question, noise, compares_results, wrong_here = evidence.question, None, False, ""
     reported = axis.position(question.reported_release)
     if question.symptom and not any_change:
         criterion = by_symptom(evidence, axis, question.symptom)
         cells, hunting, launch_decides = criterion.cells(), True, criterion.launch_decides
-        compares_results = criterion.compares_results
+        compares_results, wrong_here = criterion.compares_results, criterion.wrong_here
     else:
         by_failure = ByFailure(evidence, axis, any_failure=any_change)
         cells, hunting, launch_decides = by_failure.cells(), by_failure.hunting, by_failure.launch_decides
@@ -145,5 +146,6 @@ def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> Histor
         noise=noise,
         reported=reported,
         compares_results=compares_results,
+        wrong_here=wrong_here,
         broken=None if excused else mistake_in(cells, axis),
     )

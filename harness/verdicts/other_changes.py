@@ -88,11 +88,13 @@ def _change(evidence: Evidence, history: History, anything: History, edge: Edge,
 
 
 def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attributed) -> bool:
-    if not history.releases or symptom_words.is_unmatched_output(evidence, history):
+    if not history.releases:
         return True
     if not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history)):
         return True  # on another machine, one fault may end in another way
     symptom = evidence.question.symptom
+    if symptom and symptom.kind == "output" and not history.seen:
+        return True  # or other values
     if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
         # Nothing says what is right, so any later output may be.
         without = (edge for edge, _ in others if edge[1].position not in history.bad_positions)

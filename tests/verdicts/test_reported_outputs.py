@@ -246,3 +246,14 @@ def test_other_residues_in_place_of_the_reported_ones_are_no_fix():
 def test_a_wrong_value_that_barely_moves_and_still_misses_its_neighbour_is_not_fixed(later, verdict):
     row = following("output", "948.\n1080.", [prints("948.\n1080."), prints(f"{later}\n1080.")])
     assert verdicts(row) == f"fail {verdict}"
+
+
+def test_other_wrong_values_on_the_reported_release_are_followed_where_some_release_prints_the_right_ones():
+    truth = [prints("0"), prints("18"), prints("18"), prints("0")]
+    row = following("output", "32", truth, expected="0", bad="1.1.0", every=False)
+    assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.2.0")]
+    assert row.cells[1].signature == "it prints 18"
+    assert "No release tried prints the pasted values" in row.answer
+    unnamed = following("output", "32", truth, expected="0")
+    assert edges(unnamed) == []
+    assert "Other changes, which may be this bug's" in unnamed.answer

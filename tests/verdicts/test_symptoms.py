@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.values.builds import Package
-from harness.values.observation import EnvironmentInfo, Frame
+from harness.values.observation import EnvironmentInfo, Frame, Outcome
 from harness.values.repro import Symptom
 from tests.support.histories import FAIL, MISSING, PASS, answer, builds, edges, prints, raises, verdicts
 from tests.support.symptoms import CHECK, CRASH, EARLIER, LONG_CALL, SCRIPT, following

@@ -121,6 +121,11 @@ class BySymptom:
         """Whether the symptom is that two printed results differ."""
         return False
 
+    @property
+    def wrong_here(self) -> str:
+        """The output that is followed in place of a pasted one which no release prints."""
+        return ""
+
     def _as_failure(self, run: Reading) -> Failure:
         return run.failure or Failure("output", without_incidentals(self._symptom.text))
 

@@ -32,15 +32,28 @@ class ByOutput(BySymptom):
     @cached_property
     def _wrong(self) -> tuple[Sequence[Line], matching.Same]:
         """The wrong output and how to compare it: the strictest reading of the report that any run meets."""
-        readings = list(self._readings())
+        if self.wrong_here:
+            return lines_of(self.wrong_here), matching.same_value
         runs = [run for position, run in self._runs if position in self._reported] or [run for _, run in self._runs]
+        return self._reading_met_by(runs) or next(self._readings())
+
+    def _reading_met_by(self, runs: list[Reading]) -> tuple[Sequence[Line], matching.Same] | None:
+        outputs = dict.fromkeys(run.outcome.stdout for run in runs)
         met = (
             (lines, same)
-            for lines, same in readings
-            for run in runs
-            if matching.times_printed(lines, run.outcome.stdout, same)
+            for lines, same in self._readings()
+            if any(matching.times_printed(lines, output, same) for output in outputs)
         )
-        return next(met, readings[0])
+        return next(met, None)
+
+    @cached_property
+    def wrong_here(self) -> str:
+        """Wrong values may turn on the machine, as with its number of threads. The right ones are the same on all."""
+        clean = [(position, run) for position, run in self._runs if run.clean]
+        if not (self._symptom.text and any(self._prints_expected(run) for _, run in clean)):
+            return ""
+        wrong = [run for position, run in clean if position in self._reported and not self._prints_expected(run)]
+        return wrong[0].outcome.stdout if wrong and not self._reading_met_by([run for _, run in self._runs]) else ""
 
     def _readings(self) -> Iterator[tuple[Sequence[Line], matching.Same]]:
         """The strictest first."""
@@ -141,7 +154,7 @@ class ByOutput(BySymptom):
         )
 
     def _as_failure(self, run: Reading) -> Failure:
-        is_as_pasted = self._times_wrong(run) or not self._results_differ(run)
+        is_as_pasted = not self.wrong_here and (self._times_wrong(run) or not self._results_differ(run))
         shown = self._symptom.text if is_as_pasted else run.outcome.stdout
         text, expected = (" ".join(part.split())[:120] for part in (shown, self._symptom.expected))
         return Failure("output", f"it prints {text}" if text else f"it does not print {expected}")
@@ -159,7 +172,7 @@ class ByOutput(BySymptom):
         if self._differs_by_rounding(run):
             return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
         if digits.stays_off(self._wrong[0], lines_of(run.outcome.stdout)):
-            return Result("inconclusive", f"{prints}, which is within 1% of the wrong value", other=True)
+            return Result("inconclusive", f"{prints}: within 1% of the report, so hardly a fix", other=True)
         if self._has_other_residues(run):
             return Result("inconclusive", f"{prints}: if those should be zero, the bug is still there", other=True)
         return Result("pass", prints)
