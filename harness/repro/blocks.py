@@ -11,7 +11,7 @@ from harness.repro.statements import prints
 from harness.repro.syntax import line_ranges, try_parse
 from harness.repro.wording import stance
 
-IMPORTS_TORCH = re.compile(r"(?m)^\W*(import|from) torch\b")
+IMPORTS_TORCH = re.compile(r"(?m)^[^\w\n]*(import|from) torch\b")
 _USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 _DEVICE = re.compile(r"(?i)\b(cpu|gpu|cuda|but|however|whereas|while)\b")
 
@@ -93,7 +93,7 @@ def acts(block: Block) -> bool:
     """Whether a block calls anything, or has tests that will be called. A command may be only an import."""
     return (
         block.is_command
-        or re.search(r"(?m)^\s*def test|^(?!def |class )[^\s#].*\(|^(if|for|with|try)\b", block.text) is not None
+        or re.search(r"(?m)^[ \t]*def test|^(?!def |class )[^\s#].*\(|^(if|for|with|try)\b", block.text) is not None
     )
 
 
@@ -138,8 +138,8 @@ def _can_run(block: Block, earlier: set[str], anywhere: set[str]) -> bool:
 
 def _is_quoted_source(block: Block) -> bool:
     text = block.text
-    stray_self = re.search(r"\bself\b(?!\.assert)", text) and not re.search(r"(?m)^\s*class ", text)
-    stray_return = re.search(r"(?m)^\s*return\b", text) and not re.search(r"\bdef ", text)
+    stray_self = re.search(r"\bself\b(?!\.assert)", text) and not re.search(r"(?m)^[ \t]*class ", text)
+    stray_return = re.search(r"(?m)^[ \t]*return\b", text) and not re.search(r"\bdef ", text)
     says_so = re.search(r"(?m)^from \.|\A\s*#.*\btorch/[\w/]+\.py\b", text)
     return bool(stray_self or stray_return or says_so) and not IMPORTS_TORCH.search(text)
 

@@ -172,7 +172,7 @@ def _whole_script(lines: list[str], code: list[str], changes: list[str]) -> Repo
     """A file that parses. Pasted output can parse too, as `tensor([0, 0])` does, and would only raise NameError."""
     tree = parse("\n".join(code))
     imports_it = any(isinstance(node, ast.alias) and node.name in ("tensor", "*") for node in ast.walk(tree))
-    defines_it = imports_it or re.search(r"(?m)^\s*(def tensor\b|tensor *=)", "\n".join(code))
+    defines_it = imports_it or re.search(r"(?m)^[ \t]*(def tensor\b|tensor *=)", "\n".join(code))
     pasted = [
         index
         for node in tree.body

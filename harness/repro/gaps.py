@@ -9,7 +9,7 @@ from harness.repro.syntax import dotted, parse_any, rewrite
 
 _ACCELERATOR = re.compile(r"(?i)cuda|cudnn|cublas|triton|nvidia|rocm|\b(gpus?|mps|xpu|xla|tpu|hip|meta|[ahv]100)\b")
 # From here on a report describes its machine, and names CUDA whatever the bug.
-_MACHINE = re.compile(r"(?im)^\W*(Collecting environment information|PyTorch version\b.*:)")
+_MACHINE = re.compile(r"(?im)^[^\w\n]*(Collecting environment information|PyTorch version\b.*:)")
 _FULL_NAME = re.compile(r"(?<![\w./])((?:torch|functorch)(?:\.[a-z_]\w*){0,6})\.(\w+)\b(?!\.\w)")
 
 

@@ -11,7 +11,7 @@ from harness.repro.syntax import dotted, parse, try_parse
 from harness.values.repro import Symptom
 
 _TORCHSCRIPT = re.compile(rf"(?i)\btorch ?script\b|\bjit\.script\b|{SCRIPT_MARKER}")
-_TORCHS_FRAME = re.compile(r'(?m)^\s*File "[^"\n]*\btorch[/\\](\w+)[^"\n]*\.py", line')
+_TORCHS_FRAME = re.compile(r'File "[^"\n]{0,300}\btorch[/\\](\w+)[/\\.][^"\n]{0,100}", line')
 _WAYS_IN = {"jit": r"(?i)jit|script|trace|onnx|add_graph", "onnx": r"(?i)onnx|add_graph"}
 _TOP_FRAME = re.compile(r'Traceback \(most recent call last\):\s*File ".*", line \d+, in <module> *\n +(\S.*)')
 

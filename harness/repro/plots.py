@@ -31,7 +31,7 @@ def print_plots(report: Report, changes: list[str]) -> None:
 
 def _may_fail_in_plotting(report: Report) -> bool:
     """A picture is most likely of the figure, so the reporter's script got that far."""
-    words = (line for line, code in zip(report.lines, report.code, strict=True) if not code.strip())
+    words = (line for line, code in zip(report.lines, report.code, strict=False) if not code.strip())
     return any(map(_NAMES_THE_LIBRARY.search, words)) or (tells_of_failure(report) and not has_picture(report))
 
 

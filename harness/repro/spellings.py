@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 
+from harness.repro.reach import never_called
 from harness.repro.syntax import dotted, line_ranges, parse_any, rewrite
 from harness.repro.traits import compiles_in
 from harness.values.repro import Symptom
@@ -49,7 +50,7 @@ def with_optional_imports(script: str, report: str, changes: list[str]) -> str:
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     starts = Counter(node.lineno for node in tree.body)
     idle = [node for node in tree.body if _is_unused_import(node, used) and starts[node.lineno] == 1]
-    if not idle or needs_stand_ins or "torch" not in used or _ABOUT_IMPORTING.search(report):
+    if not idle or needs_stand_ins or "torch" not in used or never_called(tree) or _ABOUT_IMPORTING.search(report):
         return script
     changes.append(f"The unused import at {line_ranges(node.lineno for node in idle)} may fail, on an older release.")
     return rewrite(script, idle, lambda _, text: f'with __import__("contextlib").suppress(ImportError): {text}')

@@ -513,3 +513,8 @@ def test_an_unused_import_from_torch_does_not_keep_older_releases_from_running(t
     code = f"import torch\nfrom torch.autograd import forward_ad\ntorch.f(1)\n{use}"
     script = take(words + fenced(code), "issue.md").script
     assert ("suppress(ImportError): from torch.autograd import forward_ad" in script) == is_optional
+
+
+def test_a_report_that_only_defines_is_refused_whatever_it_imports(take):
+    with pytest.raises(UsageError, match="never calls it"):
+        take("Odd:" + fenced("from torch.autograd import forward_ad\ndef f(x):\n    return torch.g(x)"), "issue.md")
