@@ -45,8 +45,9 @@ def _between_other_outputs(evidence: Evidence, history: History, landmarks: Rele
 
 
 def _dating_the_words(evidence: Evidence, history: History, unrun: Releases) -> list[Column]:
-    """Halves the releases in which the reported error was reworded."""
-    return _middle([*rewording.edges(evidence, history), *lookalikes.last_rewording(history)], unrun)
+    """Halves the releases in which the symptom's words changed."""
+    of_errors = rewording.edges(evidence, history) + lookalikes.last_rewording(history)
+    return _middle(of_errors + rewording.start_of_the_whole_output(evidence, history), unrun)
 
 
 def _middle(gaps: Iterable[Edge], unrun: Releases) -> list[Column]:

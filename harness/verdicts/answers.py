@@ -54,7 +54,8 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     else:
         text = changes(evidence, history, edges) + doubts.beside(history) + doubts.reworded(evidence, history)
     text += doubts.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
-    text += doubts.other_values(history) + undecided.too_old(history)
+    text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
+    text += undecided.too_old(history)
     if history.noise and (unsteady := unsteady_few(evidence, history.releases)):
         few = listed([name(cell.column) for cell in unsteady])
         later = next((cell for cell in history.releases if cell.position == unsteady[-1].position + 1), None)
@@ -198,7 +199,8 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
         steps = [f"already shows in {name(oldest.column)}"] if oldest.bad else []
         for edge in edges:
             steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
-        return f"The reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
+        what = "Part of the" if rewording.start_of_the_whole_output(evidence, history) else "The"
+        return f"{what} reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
     steps = [f"already there in {name(oldest.column)}"] if oldest.bad else []
     steps += [_step(evidence, history, edge) for edge in edges]
     question = evidence.question

@@ -140,6 +140,14 @@ def maybe_older(evidence: Evidence, history: History) -> str:
     return f" {name(edge[0].column)} may refuse something else in it: with other inputs the crash may be older."
 
 
+def only_partly_before(evidence: Evidence, history: History) -> str:
+    return "".join(
+        f" All the pasted lines appear only {where(before, after, 'from')}, and on {name(before.column)}"
+        f" {before.failures[0].signature}. If the bug is that the lines disagree, it began there."
+        for before, after in rewording.start_of_the_whole_output(evidence, history)
+    )
+
+
 def other_values(history: History) -> str:
     if not history.wrong_here:
         return ""

@@ -1,6 +1,6 @@
 """The changes along a row that are not those of the symptom that it follows."""
 
-from harness.verdicts import answers, differences, lookalikes, story, streams, symptom_words
+from harness.verdicts import answers, differences, lookalikes, rewording, story, streams, symptom_words
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ
@@ -28,7 +28,7 @@ def edges(history: History, anything: History) -> list[Edge]:
 
 def in_words(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> str:
     """`history` is the symptom's, and `anything` is that of the same runs when any change counts."""
-    others = _not_yet_told(history, others)
+    others = _not_yet_told(evidence, history, others)
     if not others:
         return ""
     told = "; ".join(_phrases(evidence, history, anything, others[-_MOST_TOLD:]))
@@ -41,11 +41,13 @@ def in_words(evidence: Evidence, history: History, anything: History, others: an
     return f"Other changes, {whose}: {told}{more}.{doubt}"
 
 
-def _not_yet_told(history: History, others: answers.Attributed) -> answers.Attributed:
+def _not_yet_told(evidence: Evidence, history: History, others: answers.Attributed) -> answers.Attributed:
     """The answer itself tells where the bug shows, what follows its last release, and of other errors from its line."""
     last = history.releases[-1].position if history.releases and history.releases[-1].bad else -1
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
     others = [(edge, found) for edge, found in others if not _is_only_the_bug(history, edge)]
+    whole = {after.position for _, after in rewording.start_of_the_whole_output(evidence, history)}
+    others = [(edge, found) for edge, found in others if edge[1].position not in whole]
     in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
     return [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
 

@@ -1,4 +1,4 @@
-"""Where the reported error stays and its words change. For a report about the message itself, that is the fix."""
+"""Where the symptom stays and its words change. For a report about the words themselves, that bounds the bug."""
 
 import builtins
 import itertools
@@ -44,6 +44,15 @@ def edges(evidence: Evidence, history: History) -> list[Edge]:
         if before.failures[0].signature != after.failures[0].signature:
             later.insert(0, (before, after))
     return []
+
+
+def start_of_the_whole_output(evidence: Evidence, history: History) -> list[Edge]:
+    """Releases before it fail for printing the lines that the fix changed, though not the other pasted ones."""
+    symptom = evidence.question.symptom
+    if symptom is None or symptom.kind != "output" or history.compares_results or history.wrong_here:
+        return []
+    failing = (pair for pair in itertools.pairwise(history.releases) if all(cell.bad for cell in pair))
+    return [pair for pair in failing if pair[0].failures[0].signature != pair[1].failures[0].signature][-1:]
 
 
 def names_only_a_class(evidence: Evidence) -> bool:

@@ -257,3 +257,12 @@ def test_other_wrong_values_on_the_reported_release_are_followed_where_some_rele
     unnamed = following("output", "32", truth, expected="0")
     assert edges(unnamed) == []
     assert "Other changes, which may be this bug's" in unnamed.answer
+
+
+def test_the_first_release_to_print_all_the_pasted_lines_is_dated_as_the_possible_start():
+    truth = [prints("4\n4")] * 9 + [prints("4\n3")] * 2 + [prints("3\n3")] * 3
+    versions = [each.version for each in builds(len(truth))]
+    row = following("output", "4\n3", truth, bad=versions[10], every=False)
+    assert row.answer.startswith("Part of the reported output already shows in 1.0.0 and goes in")
+    assert f"All the pasted lines appear only from {versions[9]}, and on {versions[8]} it prints 4 4." in row.answer
+    assert "not of this symptom" not in row.answer

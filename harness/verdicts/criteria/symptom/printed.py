@@ -154,7 +154,7 @@ class ByOutput(BySymptom):
         )
 
     def _as_failure(self, run: Reading) -> Failure:
-        is_as_pasted = not self.wrong_here and (self._times_wrong(run) or not self._results_differ(run))
+        is_as_pasted = not self._symptom.text or (self._times_wrong(run) and not self.wrong_here)
         shown = self._symptom.text if is_as_pasted else run.outcome.stdout
         text, expected = (" ".join(part.split())[:120] for part in (shown, self._symptom.expected))
         return Failure("output", f"it prints {text}" if text else f"it does not print {expected}")
