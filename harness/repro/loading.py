@@ -238,6 +238,7 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
     script = names.complete(script, changes, stops_at=_line_of_error(draft.script, intake))
     script = spellings.with_plain_constants(script, symptom, changes)
     script = spellings.with_self_by_position(script, symptom, changes)
+    script = spellings.with_late_modules(script, symptom, changes)
     script = spellings.with_optional_imports(script, words, changes)
     if not symptom and (idle := never_called(parse(script))):
         raise UsageError(f"the report's code defines {idle[0]}() and never calls it. Add a call, with its inputs")

@@ -8,6 +8,7 @@ from harness.repro.syntax import dotted, line_ranges, rewrite, try_parse
 from harness.repro.topic import has_picture, tells_of_failure
 
 _OF_DATA = {"plot", "scatter", "step", "bar", "hist", "imshow", "matshow", "semilogx", "semilogy", "loglog"}
+_DECILES = "*map('{:.3g}'.format, numpy.percentile(%s, range(0, 101, 10)))"
 _NAMES_THE_LIBRARY = re.compile(r"(?i)matplotlib|pyplot|\bplt\b")
 
 
@@ -43,9 +44,13 @@ def _pyplot_function(statement: ast.Expr) -> str:
 
 
 def _data(statement: ast.Expr) -> str:
-    """Its positional arguments, without a format such as "r--"."""
+    """Its positional arguments, without a format such as "r--". A histogram is of too many values to print."""
     assert isinstance(statement.value, ast.Call)
-    return ", ".join(ast.unparse(each) for each in statement.value.args if not isinstance(each, ast.Constant))
+    data = [each for each in statement.value.args if not isinstance(each, ast.Constant)]
+    if _pyplot_function(statement) != "hist" or not data:
+        return ", ".join(map(ast.unparse, data))
+    samples = data[0].elts if isinstance(data[0], ast.List | ast.Tuple) else data[:1]
+    return ", ".join(_DECILES % ast.unparse(each) for each in samples)
 
 
 def _binds_only_plt(statement: ast.Import | ast.ImportFrom) -> bool:

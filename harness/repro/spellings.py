@@ -12,6 +12,7 @@ from harness.values.repro import Symptom
 
 _PLAIN = {"torch.inf": "float('inf')", "torch.nan": "float('nan')", "torch.pi": repr(math.pi)}
 _READS_THE_SOURCE = ("jit", "onnx")
+_ONCE_NOT_LOADED = ("torch.fft", "torch.fx")
 _IN_EVERY_RELEASE = ("nn", "optim", "autograd", "Tensor", "Variable", "functional", "F", "DataLoader", "Dataset")
 _ABOUT_IMPORTING = re.compile(r"(?i)ImportError|ModuleNotFound|\bimport(s|ing|ed)\b|(not|n't|to) import\b")
 
@@ -42,6 +43,20 @@ def with_self_by_position(script: str, symptom: Symptom | None, changes: list[st
         return script
     changes.append("Gave operators their `self` by position, so that releases before 2.3 can run the script.")
     return rewrite(script, named, lambda keyword, _: dotted(keyword.value))
+
+
+def with_late_modules(script: str, symptom: Symptom | None, changes: list[str]) -> str:
+    """`import torch` has loaded these only since some releases after they came."""
+    tree, needs_stand_ins = parse_any(script)
+    used = {dotted(node.value) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    late = [
+        module for module in _ONCE_NOT_LOADED if module in used and not re.search(f"(import|from) {module}", script)
+    ]
+    imports = [node for node in tree.body if isinstance(node, ast.Import) and ast.unparse(node) == "import torch"]
+    if not (late and imports) or needs_stand_ins or (symptom and "has no attribute" in symptom.text):
+        return script
+    changes.append(f"Imported {' and '.join(late)}, which older releases do not load with torch.")
+    return rewrite(script, imports[:1], lambda _, text: ", ".join([text, *late]))
 
 
 def with_optional_imports(script: str, report: str, changes: list[str]) -> str:

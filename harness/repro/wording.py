@@ -95,7 +95,8 @@ _WANTS_ERROR = re.compile(
         | (give|get|see|produce|report|result\ in|trigger)\ an?\ (\w+\ )?{_AN_ERROR})
     | {_AN_ERROR}\W{{0,2}}\ (\w+\ )?(should\ be|must\ be|to\ be|is\ expected|was\ expected)\b(?!\ (more|clear|better))
     | \bshouldn't\ [^,;]{{0,60}}?\ (raise|throw|fail|give\ an\ error)\b[^.]*\?
-    | \b(expect\w*:?|expect\ there\ to\ be|there\ should\ be)\ (an?|some)\ (\w+\ )?\W?{_AN_ERROR}
+    | \b(expect\w*:?|expect\ there\ to\ be|there\ should\ be
+        |(expected|correct|desired)\ (behaviou?r|result|outcome)\ (is|would\ be))\ (an?|some)\ (\w+\ )?\W?{_AN_ERROR}
     | \b(instead\ of|rather\ than)\ (raising|throwing|erroring|failing|an\ error|an\ exception|being\ rejected)"""
 )
 _IS_AN_ERROR = re.compile(

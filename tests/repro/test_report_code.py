@@ -518,3 +518,23 @@ def test_an_unused_import_from_torch_does_not_keep_older_releases_from_running(t
 def test_a_report_that_only_defines_is_refused_whatever_it_imports(take):
     with pytest.raises(UsageError, match="never calls it"):
         take("Odd:" + fenced("from torch.autograd import forward_ad\ndef f(x):\n    return torch.g(x)"), "issue.md")
+
+
+def test_a_histogram_is_printed_as_the_deciles_of_each_sample(take):
+    code = "import matplotlib.pyplot as plt\nx, y = torch.f(), torch.g()\nplt.hist([x, y], bins=4)"
+    script = take("The shape is odd." + fenced(code), "issue.md").script
+    assert all(f"numpy.percentile({name}, range(0, 101, 10))" in script for name in "xy")
+    assert "import numpy" in script
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "first_line"),
+    [
+        ("torch.fx.symbolic_trace(abs)", "", "import torch, torch.fx"),
+        ("torch.fft(torch.ones(2), 1)", "", "import torch"),
+        ("torch.fx.symbolic_trace(abs)", "AttributeError: module 'torch' has no attribute 'fx'", "import torch"),
+    ],
+)
+def test_a_module_that_older_releases_do_not_load_with_torch_is_imported(take, call, error, first_line):
+    script = take("It fails." + fenced(f"import torch\n{call}") + fenced(error), "issue.md").script
+    assert script.strip().partition("\n")[0] == first_line

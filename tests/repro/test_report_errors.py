@@ -410,3 +410,8 @@ def test_a_message_under_its_class_is_read_without_a_fence_too(take):
     pasted = 'Traceback (most recent call last):\n  File "a.py", line 3, in f\nRuntimeError: \nno such method here:\n'
     repro = take(fenced("torch.f(1)") + pasted, "issue.md")
     assert repro.header.symptom == Symptom("exception", "RuntimeError: no such method here")
+
+
+def test_a_sentence_may_give_an_exception_as_the_expected_behaviour(take):
+    text = fenced(">>> torch.f(-1)\ntensor([0, 0])") + "The expected behaviour is an exception, as -1 is no size."
+    assert take(text, "issue.md").header.symptom == Symptom("no error")
