@@ -9,7 +9,12 @@ from harness.values.results import Status
 from harness.verdicts import digits, doubts, luck, rewording, story, undecided
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
-from harness.verdicts.differences import across_failures, first_difference, only_warnings_differ
+from harness.verdicts.differences import (
+    across_failures,
+    first_difference,
+    only_warnings_differ,
+    unchanged_since_the_report,
+)
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
@@ -125,6 +130,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):
         told = [where(*edge) + first_difference(evidence, history, edge) for edge in of_lines[-_MOST_QUOTED:]]
         sentence = f"The output changed {listed([where(*edge) for edge in of_lines[:-_MOST_QUOTED]] + told)}."
+        sentence += unchanged_since_the_report(evidence, history, of_lines[-1])
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
         sentences.insert(0 if comes_first else len(sentences), sentence)
     elif history.noise and (same := _prints_the_same(evidence, history)):

@@ -10,7 +10,8 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed, shift
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import Line, Printed, quote_difference, same_warnings
+from harness.verdicts.printing import Line, Printed, quote_difference, same_lines, same_warnings
+from harness.verdicts.story import name
 
 _MOST_FINDINGS = 3
 
@@ -35,6 +36,18 @@ def across_failures(evidence: Evidence, history: History) -> list[Edge]:
     pairs = (pair for pair in itertools.pairwise(passing) if pair[0].output != pair[1].output)
     apart = (pair for pair in pairs if any(pair[0].position < at < pair[1].position for at in history.bad_positions))
     return [pair for pair in apart if all(map(repeats, pair)) and not only_warnings_differ(evidence, history, pair)]
+
+
+def unchanged_since_the_report(evidence: Evidence, history: History, last_change: Edge) -> str:
+    """A change of output from before the report is no fix of its bug."""
+    passing = [cell for cell in history.releases if not cell.bad and cell.position >= last_change[1].position]
+    reported, newest = next((cell for cell in passing[:-1] if cell.position == history.reported), None), passing[-1]
+    if reported is None or not same_lines(printed(evidence, reported).lines, printed(evidence, newest).lines):
+        return ""
+    return (
+        f" That is no fix: the bug was reported on {name(reported.column)},"
+        f" and {name(newest.column)} still prints the same."
+    )
 
 
 def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:

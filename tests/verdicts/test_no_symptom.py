@@ -392,3 +392,9 @@ def test_an_internal_assert_ends_where_a_proper_error_or_a_removal_takes_its_pla
     row, _ = answer([PASS, internal, raises("RuntimeError", later)])
     assert edges(row) == [("introduced", "1.1.0"), ("changed", "1.1.1")]
     assert "another place" not in row.answer
+
+
+@pytest.mark.parametrize(("bad", "is_said"), [("1.1.0", True), ("1.0.0", False), (None, False)])
+def test_a_change_of_output_from_before_the_report_is_said_to_be_no_fix(bad, is_said):
+    row, _ = answer([prints("1"), prints("2"), prints("2")], script=SCRIPT, header={"bad": bad})
+    assert ("no fix: the bug was reported on 1.1.0, and 1.1.1 still prints the same." in row.answer) == is_said
