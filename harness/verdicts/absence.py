@@ -55,6 +55,10 @@ def lacks_name(raised: Raised) -> bool:
     return "'NoneType'" not in raised.message and messages.MISSING_NAME.found_in(raised.message)
 
 
+def is_undefined_name(raised: Raised) -> bool:
+    return "NameError" in raised.types and by_script(raised)
+
+
 def module_lacking(raised: Raised) -> str:
     """The top-level module that a missing name was looked for in, if the message says."""
     found = re.search(r"(?:module|module named|from) '(\w+)", raised.message)

@@ -73,6 +73,11 @@ def signature_of(raised: Raised) -> str:
     return raised.types[0] + (message and f": {message}")
 
 
+def signal_name(number: int) -> str:
+    name = next((known.name for known in signal.Signals if known == number), "unknown")
+    return f"signal {number} ({name})"
+
+
 def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None:
     """How the run failed, if it did. `finding` is what the device saw, where that can be trusted."""
     raised = outcome.raised
@@ -90,8 +95,7 @@ def failure_of(outcome: Outcome, finding: Event | None = None) -> Failure | None
         return Failure("hang", "hang: no end within the time limit", "hang, timeout", place=place)
     if outcome.code < 0:
         number = -outcome.code
-        name = next((known.name for known in signal.Signals if known == number), "unknown")
-        signature = f"signal {number} ({name}){' at exit' if outcome.finished else ''}"
+        signature = f"{signal_name(number)}{' at exit' if outcome.finished else ''}"
         return Failure(
             "signal", signature, f"{signature} {signal.strsignal(number)}\n{outcome.stderr[-4000:]}", place=place
         )

@@ -13,7 +13,7 @@ from harness.verdicts.criteria.failure import ByFailure
 from harness.verdicts.criteria.symptom import by_symptom
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
-from harness.verdicts.mistakes import mistake_in, refuses_to_save
+from harness.verdicts.mistakes import may_be_past_the_symptom, mistake_in
 from harness.verdicts.noise import Noise
 
 MOST_SLOW_RELEASES = 2
@@ -135,8 +135,8 @@ def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> Histor
     # A release that was only given as bad says nothing of whether what stops the script there is the bug.
     named = bool(question.symptom or question.pattern) and not any_change
     excused = any(cell.bad and (named or not cell.shown.lack) for cell in cells) and hunting
-    if question.symptom and question.symptom.kind == "crash" and refuses_to_save(cells):
-        excused = True  # that may be the check that took the crash's place
+    if question.symptom and may_be_past_the_symptom(question.symptom, cells):
+        excused = True
     return History(
         axis=axis,
         cells=cells,

@@ -4,6 +4,7 @@ import itertools
 
 from harness.knowledge import messages
 from harness.values.axis import Axis
+from harness.values.repro import Symptom
 from harness.verdicts import absence
 from harness.verdicts.cells import Judged
 from harness.verdicts.failures import Failure, same_failure, without_incidentals
@@ -26,9 +27,12 @@ def mistake_in(cells: list[Judged], axis: Axis) -> str | None:
     return _located(failures[-1]) if _is_typo(failures, tried, axis) else None
 
 
-def refuses_to_save(cells: list[Judged]) -> bool:
-    """Whether torch says on some release that the folder to save into is not there."""
-    return any(cell.shown.failure and messages.MISSING_FOLDER.found_in(cell.shown.failure.text) for cell in cells)
+def may_be_past_the_symptom(symptom: Symptom, cells: list[Judged]) -> bool:
+    """Whether what some release lacks may be only what the script meets once the bug is out of its way."""
+    errors = [cell.shown.outcome.raised for cell in cells if cell.shown.outcome.raised]
+    if symptom.kind == "crash":  # a check that the folder to save into is there
+        return any(messages.MISSING_FOLDER.found_in(raised.message) for raised in errors)
+    return symptom.kind == "exception" and any(map(absence.is_undefined_name, errors))
 
 
 def _is_typo(failures: list[Failure], tried: set[str], axis: Axis) -> bool:

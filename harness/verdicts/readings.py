@@ -17,7 +17,7 @@ from harness.values.results import Verdict
 from harness.values.runs import RunId, Traits
 from harness.verdicts import absence
 from harness.verdicts.children import as_the_child_ended
-from harness.verdicts.failures import Failure, failure_of, without_incidentals
+from harness.verdicts.failures import Failure, failure_of, signal_name, without_incidentals
 from harness.verdicts.pytest_runs import Split, last_words, tests_in
 from harness.verdicts.setup import Lack, lack_in
 
@@ -149,11 +149,17 @@ def _wrong_python(observation: Observation) -> str | None:
     return None
 
 
-def with_hang_first(reading: Reading) -> Reading:
-    """A script may raise and then hang at exit. That counts as its exception, unless a hang is what is followed."""
-    if not (reading.failure and reading.failure.kind == "exception" and reading.outcome.limit == "time"):
+def with_ending_first(reading: Reading, followed: str) -> Reading:
+    """A script may raise and then hang or crash at exit. That counts as its exception, unless it is the symptom."""
+    failure, outcome = reading.failure, reading.outcome
+    if failure is None or failure.kind != "exception":
         return reading
-    return replace(reading, failure=replace(reading.failure, kind="hang", signature="hang at exit, after an exception"))
+    if followed == "hang" and outcome.limit == "time":
+        return replace(reading, failure=replace(failure, kind="hang", signature="hang at exit, after an exception"))
+    if followed == "crash" and outcome.code < 0 and not outcome.limit:
+        signature = f"{signal_name(-outcome.code)} at exit, after an exception"
+        return replace(reading, failure=replace(failure, kind="signal", signature=signature))
+    return reading
 
 
 def unless_misfit(reading: Reading, package: str) -> Reading:

@@ -62,4 +62,4 @@ def _from_the_folder(raised: Raised) -> str | None:
     opened_for_script = absence.by_script(raised) or raised.frames[-1].file == "torch/serialization.py"
     if ("FileNotFoundError" in raised.types and opened_for_script) or messages.MISSING_FOLDER.found_in(raised.message):
         return "It needs a file or a folder: put that beside the script"
-    return "It uses a name that it never defines" if "NameError" in raised.types and absence.by_script(raised) else None
+    return "It uses a name that it never defines" if absence.is_undefined_name(raised) else None

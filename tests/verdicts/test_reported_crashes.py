@@ -115,3 +115,12 @@ def test_a_crash_is_not_said_to_be_introduced_where_another_refusal_ends():
     assert following("crash", "", [CHECK, CRASH, CHECK]).answer.startswith("The failure was introduced in 1.1.0")
     dtype = raises("RuntimeError", "Expected tensor for argument #2 'targets' to have scalar type Int; but got Float")
     assert verdicts(following("crash", "", [dtype, CRASH, CHECK])) == "unsupported fail pass"
+
+
+def test_a_crash_at_exit_shows_though_the_script_raised_first():
+    def at_exit(run):
+        return replace(CHECK, code=-6) if run.process == "plain" else CHECK
+
+    row = following("crash", "", [CHECK, at_exit, at_exit, CHECK], bad="1.1.0")
+    assert verdicts(row) == "pass fail fail pass"
+    assert row.cells[1].signature == "signal 6 (SIGABRT) at exit, after an exception"

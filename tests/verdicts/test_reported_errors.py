@@ -432,3 +432,9 @@ def test_the_last_rewording_of_an_error_that_took_the_reported_ones_place_is_dat
     truth = [bug] * 3 + [vague] * 8 + [clear] * 4
     row = following("exception", "AssertionError: 4D tensors expect 4 values", truth, every=False)
     assert f"; and from {builds(15)[11].version}, NotImplementedError: give two. Either may be the fix" in row.answer
+
+
+@pytest.mark.parametrize(("inside", "verdict"), [(None, "pass"), ("f", "inconclusive")])
+def test_a_release_that_gets_on_to_the_scripts_own_undefined_name_is_past_the_error(inside, verdict):
+    undefined = raises("NameError", "name 'optimizer' is not defined", inside=inside)
+    assert verdicts(following("exception", "RuntimeError: boom", [FAIL, undefined])) == f"fail {verdict}"

@@ -266,3 +266,10 @@ def test_the_first_release_to_print_all_the_pasted_lines_is_dated_as_the_possibl
     assert row.answer.startswith("Part of the reported output already shows in 1.0.0 and goes in")
     assert f"All the pasted lines appear only from {versions[9]}, and on {versions[8]} it prints 4 4." in row.answer
     assert "not of this symptom" not in row.answer
+
+
+@pytest.mark.parametrize(("inputs", "verdict"), [("rand", "inconclusive"), ("ones", "pass")])
+def test_residues_in_place_of_pasted_zeros_are_no_change_where_the_inputs_are_random(inputs, verdict):
+    truth = [prints("tensor([-1.4231e-10, 4.3188e-08])"), prints("tensor([0., 0.])")]
+    row = following("output", "tensor([0., 0.])", truth, script=f"import torch\nprint(torch.f(torch.{inputs}(2)))")
+    assert verdicts(row) == f"{verdict} fail"

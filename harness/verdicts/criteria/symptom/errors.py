@@ -80,6 +80,13 @@ class ByException(BySymptom):
         same_raise &= last.file not in _RAISE_FOR_OTHERS
         return likeness >= matching.RELATED or same_raise or failure.is_crash
 
+    def _is_cured(self, position: int, run: Reading) -> bool:
+        """An undefined name stops every release that gets so far, so the reported error on its line came sooner."""
+        failure = run.failure
+        if failure and failure.raised and absence.is_undefined_name(failure.raised):
+            return any(example.place == failure.place for example in self._failures)
+        return super()._is_cured(position, run)
+
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
         if self._is_the_one_wanted(failure) and self._after_symptom(position):
             return True
@@ -136,10 +143,9 @@ class ByCrash(BySymptom):
         return between if self._reported[0] in between else range(0)
 
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
-        if any(
-            example.kind == "hang" and example.raised and example.line == failure.line for example in self._failures
-        ):
-            return True  # the same exception, without the hang at exit
+        at_exit = (example for example in self._failures if example.raised and example.kind in ("hang", "signal"))
+        if any(example.line == failure.line for example in at_exit):
+            return True  # the same exception, without the hang or the crash at exit
         return bool(self._failures) and self._is_new_check(position, run, failure)
 
 

@@ -173,14 +173,16 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
         if digits.stays_off(self._wrong[0], lines_of(run.outcome.stdout)):
             return Result("inconclusive", f"{prints}: within 1% of the report, so hardly a fix", other=True)
-        if self._has_other_residues(run):
+        if self._has_other_residues(run) and digits.has_residues(self._wrong[0]):
             return Result("inconclusive", f"{prints}: if those should be zero, the bug is still there", other=True)
+        if self._has_other_residues(run) and self._evidence.traits.uses_random:  # so an exact zero may be chance
+            return Result("inconclusive", f"{prints}, which may be the reported zeros but for rounding", other=True)
         return Result("pass", prints)
 
     def _has_other_residues(self, run: Reading) -> bool:
         """What rounding leaves of a zero moves with the order of the sums, which fixes nothing."""
         pasted, output = self._wrong[0], run.outcome.stdout
-        if not (digits.has_residues(pasted) and digits.has_residues(lines_of(output))):
+        if not digits.has_residues(lines_of(output)):
             return False
         return matching.times_printed(pasted, output, digits.same_but_for_residues) > self._times_wrong(run)
 
