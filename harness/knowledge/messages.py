@@ -80,7 +80,7 @@ REMOVED = Message(
     "This function was deprecated since version 1.9 and is now removed. Please use `torch.linalg.solve` instead.",
 )
 MISSING_PACKAGE = Message(
-    r"No module named '(\w+)'|Module (\w+) is not installed|(?i:(ninja)) is required to load"
+    r"No module named '(\w+)'|Module (\w+) is not installed|(?i:(ninja)) is required to load|Need (\w+) installed"
     r"|local variable '(\w+)'",  # up to 2.0, fx goes on after it has failed to import tabulate
     "Module onnx is not installed!",
 )

@@ -33,6 +33,7 @@ _OPTIONAL = {
     "packaging",
     "optree",
     "ninja",
+    "sympy",  # before 2.0
 }
 
 # Packages that torch takes another path through if they are installed, by a pattern of scripts that would take it.

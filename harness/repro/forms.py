@@ -54,6 +54,7 @@ class Intake:
     whole_graph: bool = False  # torch.compile was given fullgraph=True
     topic: Topic | None = None
     about_docs: bool = False
+    opening: str = ""  # its title and first sentence
 
 
 def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Intake:
@@ -93,6 +94,7 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
         whole_graph=report.whole_graph,
         topic=None if symptom or report.is_bare else topic_of(report, script, changes),
         about_docs=is_about_docs(report),
+        opening=report.opening,
     )
 
 

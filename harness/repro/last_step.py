@@ -12,6 +12,8 @@ from harness.values.repro import Symptom
 
 _TORCHSCRIPT = re.compile(rf"(?i)\btorch ?script\b|\bjit\.script\b|{SCRIPT_MARKER}")
 _TORCHS_FRAME = re.compile(r'File "[^"\n]{0,300}\btorch[/\\](\w+)[/\\.][^"\n]{0,100}", line')
+# Of two words or more, since `torch.add` and its like may be written as operators.
+_PUBLIC_FUNCTION = re.compile(r"(?<![\w./])torch(?:\.[A-Za-z]\w*){0,4}\.[a-z0-9]+_[a-z]\w*\b(?![./]\w)")
 _WAYS_IN = {"jit": r"(?i)jit|script|trace|onnx|add_graph", "onnx": r"(?i)onnx|add_graph"}
 _TOP_FRAME = re.compile(r'Traceback \(most recent call last\):\s*File ".*", line \d+, in <module> *\n +(\S.*)')
 
@@ -27,11 +29,19 @@ def add_last_step(script: str, report: str, symptom: Symptom | None, changes: li
     return f"{script}\n\n{step}\n" if step else script
 
 
-def missing_step(script: str, report: str) -> str:
-    """The part of torch that the pasted traceback begins in, if the script has no call that leads there."""
+def missing_step(script: str, report: str, opening: str) -> str:
+    """What the script lacks: the part of torch that the traceback begins in, or all that the report opens on."""
     frame = _TORCHS_FRAME.search(report)
-    part = frame[1] if frame else ""
-    return f"torch.{part}" if part in _WAYS_IN and not re.search(_WAYS_IN[part], script) else ""
+    if frame and frame[1] in _WAYS_IN and not re.search(_WAYS_IN[frame[1]], script):
+        return f"torch.{frame[1]}"
+    named = [] if frame else _PUBLIC_FUNCTION.findall(opening)
+    code = _plain(ast.unparse(parse(script))) if named else ""
+    return named[0] if named and all(_plain(name.rpartition(".")[2]) not in code for name in named) else ""
+
+
+def _plain(text: str) -> str:
+    """`nn.MaxPool2d` calls `max_pool2d`."""
+    return text.replace("_", "").lower()
 
 
 def _from_traceback(script: str, report: str) -> str:

@@ -289,5 +289,5 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         whole_graph=intake.whole_graph,
         topic=intake.topic,
         about_docs=intake.about_docs,
-        missing_step="" if intake.is_bare else missing_step(script, draft.script),
+        missing_step="" if intake.is_bare else missing_step(script, draft.script, intake.opening),
     )

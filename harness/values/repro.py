@@ -128,7 +128,7 @@ class Repro(Struct, frozen=True):
     whole_graph: bool = False  # intake gave its torch.compile fullgraph=True, so that a graph break raises
     topic: Topic | None = None  # what its report is about, where that has no symptom
     about_docs: bool = False  # its report opens on what the documentation says
-    missing_step: str = ""  # a part of torch that its report's traceback begins in, and that the script never calls
+    missing_step: str = ""  # the part of torch that its report is about, if the script never calls that
 
     @property
     def is_suite(self) -> bool:

@@ -93,9 +93,9 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
         return f"No answer: the script {evidence.traits.idle}, so it can't rule a bug out. {found}"
     if evidence.traits.only_numpy and answers.status(history) == "always":
         return f"No answer: the script uses only numpy, so its failure is not torch's. {found}"
-    if evidence.question.repro.missing_step and not history.seen:
+    if evidence.question.repro.missing_step and not (history.seen or history.edges or history.broken):
         step = evidence.question.repro.missing_step
-        return f"No answer: the report's traceback begins in {step}, which the script never calls. {found}"
+        return f"No answer: the report's bug is in {step}, which the script never calls. {found}"
     crashes = any(failure.is_crash for cell in history.releases for failure in cell.failures)
     if evidence.question.repro.topic == "sanitizer" and not history.hunting and not crashes:
         return f"No answer: the report's fault was found by a sanitizer, and a wheel may not show it. {found}"

@@ -538,3 +538,16 @@ def test_a_histogram_is_printed_as_the_deciles_of_each_sample(take):
 def test_a_module_that_older_releases_do_not_load_with_torch_is_imported(take, call, error, first_line):
     script = take("It fails." + fenced(f"import torch\n{call}") + fenced(error), "issue.md").script
     assert script.strip().partition("\n")[0] == first_line
+
+
+@pytest.mark.parametrize(
+    ("named", "code", "step"),
+    [
+        ("torch.index_add", "x = torch.ones(3)  # for index_add", "torch.index_add"),
+        ("torch.nn.functional.max_pool2d", "torch.nn.MaxPool2d(2)(torch.ones(3))", ""),
+        ("torch.index_add and torch.index_put", "torch.ones(3).index_put_(())", ""),
+        ("torch.matmul", "torch.ones(3) @ torch.ones(3)", ""),
+    ],
+)
+def test_the_code_may_never_call_what_the_report_opens_on(take, named, code, step):
+    assert take(f"It segfaults in {named}." + fenced(code), "issue.md").missing_step == step

@@ -1,9 +1,10 @@
 import pytest
 from msgspec.structs import replace
 
+from harness.knowledge.packages import asked_for
 from harness.repro.traits import traits_of
 from harness.values.devices import KERNELS
-from harness.values.observation import Event, Outcome
+from harness.values.observation import EnvironmentInfo, Event, Outcome
 from harness.values.repro import UpstreamReport
 from harness.verdicts.failures import failure_of, without_incidentals
 from harness.verdicts.readings import wants_cuda
@@ -226,3 +227,9 @@ def test_a_failure_that_comes_and_goes_is_told_once():
         "It raises RuntimeError from 1.1.0; accepted before, and again from 1.2.0."
         " Check that the error is the bug's: on 1.1.1, RuntimeError: boom."
     )
+
+
+@pytest.mark.parametrize(("installed", "wanted"), [({}, "sympy"), ({"sympy": "1.10"}, None)])
+def test_a_package_that_torch_says_it_needs_is_asked_for(installed, wanted):
+    outcome = raises("RuntimeError", "Need sympy installed to create symbolic shapes", inside="create_symbol")
+    assert asked_for(outcome, EnvironmentInfo("thin", "3.7.0", installed)) == wanted

@@ -263,7 +263,7 @@ def test_a_symptom_from_before_every_release_is_not_looked_for_on_patch_releases
 @pytest.mark.parametrize(("truth", "is_answered"), [([PASS, PASS], False), ([FAIL, PASS], True)])
 def test_a_script_that_lacks_the_step_of_its_traceback_rules_nothing_out(truth, is_answered):
     row, _ = answer(truth, header={"symptom": Symptom("exception", "RuntimeError: boom")}, missing_step="torch.jit")
-    assert row.answer.startswith("No answer: the report's traceback begins in torch.jit") != is_answered
+    assert row.answer.startswith("No answer: the report's bug is in torch.jit") != is_answered
 
 
 @pytest.mark.parametrize(("kind", "is_confirmed"), [("crash", False), ("output", True)])
