@@ -13,7 +13,14 @@ from harness.repro.blocks import IMPORTS_TORCH, Block, acts, choose, is_inert
 from harness.repro.diffs import added_lines, adds_a_test
 from harness.repro.edits import first_edit
 from harness.repro.interactive import echo_last
-from harness.repro.mending import code_in_prose, step_code, values_in_prose, with_python_prompts, without_slips
+from harness.repro.mending import (
+    PYTHON_DASH_C,
+    code_in_prose,
+    step_code,
+    values_in_prose,
+    with_python_prompts,
+    without_slips,
+)
 from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_prose, looks_like_code, sift
 from harness.repro.printed import SCRIPT_MARKER
 from harness.repro.report import Report
@@ -31,7 +38,6 @@ _ASIDE_HEADING = re.compile(
 _CODE_AFTER_FENCE = re.compile(r"(\s*`{3,}(?:py\w* +)?) *((?:import |from |>>> |[\w.]+(?:\(| ?= ?))[^`]*)")
 _FENCE_AFTER_TEXT = re.compile(r"([^`]*[^`\s>*.-]) *(`{3,}\w*)\s*")
 _INLINE_MARKS = re.compile(r"^(\s*)(?:`+(?:python\b ?)?|<pre>|<code>)+|(?:`+|</pre>|</code>|<br>)+\s*$")
-_PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ((?:"(?:\\.|[^"\\])*"|'[^']*')+)""")
 _MOST_LOOKED_BACK = 5  # blocks
 _OUTPUT_LABEL = re.compile(r"(?i)\W*(\w+ )?(outputs?|results?|prints)( is)?\W*")
 _LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
@@ -246,7 +252,7 @@ def _with_code(blocks: list[Block], changes: list[str]) -> list[Block]:
     for block in blocks:
         opening = block.text.strip().partition("\n")[0]
         code = replace(block, lines=_code(block, opening, changes, known))
-        code.is_command = bool(_PYTHON_DASH_C.search(block.text))
+        code.is_command = bool(PYTHON_DASH_C.search(block.text))
         has_code = any(line.strip() and not line.lstrip().startswith("#") for line in code.lines)
         if has_code:
             found.append(code)
@@ -265,7 +271,7 @@ def _code(block: Block, opening: str, changes: list[str], known: set[str]) -> li
     prompted = block.lines if is_transcript(block.lines) else with_python_prompts(block.lines, signs, changes)
     if is_transcript(prompted):
         return from_transcript(prompted, changes, known)
-    command = _PYTHON_DASH_C.search(text)
+    command = PYTHON_DASH_C.search(text)
     if command and IMPORTS_TORCH.search(command[1]) and "__version__" not in command[1] and not try_parse(text):
         code = [""] * text.count("\n", 0, command.start()) + shlex.split(command[1])[0].split("\n")
         return (code + [""] * len(block.lines))[: len(block.lines)]

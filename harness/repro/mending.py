@@ -4,6 +4,7 @@ import ast
 import html
 import itertools
 import re
+import shlex
 from collections.abc import Container
 
 from harness.repro import names
@@ -12,6 +13,8 @@ from harness.repro.pasted import VALUE, looks_like_code
 from harness.repro.syntax import dedent, try_parse
 
 MOST_SPANS = 20  # of inline code, in a script that is put together from sentences
+
+PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ((?:"(?:\\.|[^"\\])*"|'[^']*')+)""")
 
 _STRING_OR_CURLY = re.compile(r"""(?<![“‘])"[^"\n“”]*"|(?<!\w)[rbf]?'[^'\n‘’]*'|([“”„‘’])""")  # noqa: RUF001
 _STRING_OR_ENTITY = re.compile(r""""[^"\n]*"|(?<!\w)[rbf]?'[^'\n]*'|(&(?:gt|lt|amp|quot|apos|nbsp|#\d{2,3}|#x\w\w);)""")
@@ -70,7 +73,7 @@ def step_code(line: str, *, alone: bool) -> str:
     if step is None:
         return ""
     rest = step["rest"]
-    spans = [span for span in _SPAN.findall(rest) if looks_like_code(span.strip())]
+    spans = [span for span in map(_without_python, _SPAN.findall(rest)) if looks_like_code(span.strip())]
     words = _SPAN.sub("", rest).strip(" .,;:")
     if step["bullet"] and (alone or words):
         return ""
@@ -81,6 +84,12 @@ def step_code(line: str, *, alone: bool) -> str:
     if words and not (_INSTRUCTION.match(rest) if alone else introduced or is_statement):
         return ""
     return "; ".join(spans)
+
+
+def _without_python(span: str) -> str:
+    """The code that a command gives to `python -c`, unless it only asks for the release."""
+    command = PYTHON_DASH_C.search(span)
+    return shlex.split(command[1])[0] if command and "__version__" not in span else span
 
 
 def code_in_prose(lines: list[str], verbatim: Container[int]) -> dict[int, str]:

@@ -551,3 +551,8 @@ def test_a_module_that_older_releases_do_not_load_with_torch_is_imported(take, c
 )
 def test_the_code_may_never_call_what_the_report_opens_on(take, named, code, step):
     assert take(f"It segfaults in {named}." + fenced(code), "issue.md").missing_step == step
+
+
+def test_a_step_that_gives_code_to_python_is_run_beside_the_blocks(take, execute):
+    text = '1. Run `python -c "import math; print(math.floor(4.5))"`\n2. Run it again\n\nLikewise:' + fenced("print(5)")
+    assert execute(take(text, "issue.md")).stdout == "4\n5\n"
