@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.repro import names
@@ -38,7 +39,7 @@ def choose(blocks: list[Block], changes: list[str]) -> set[Block]:
 
     A faulty block that belongs to the repro is kept, so that its fault is reported.
     """
-    main = _without_asides(blocks) if any(not block.aside and acts(block) for block in blocks) else list(blocks)
+    main = _without_asides(blocks) if has_main(blocks) else list(blocks)
     while len(main) > 1 and _only_shows_values(main[-1]):
         main.pop()
     main = [block for block in main if not _repeats_on_a_gpu(block, main[0])]
@@ -49,7 +50,7 @@ def choose(blocks: list[Block], changes: list[str]) -> set[Block]:
         if _can_run(block, earlier, anywhere) or _belongs(block, earlier):
             chosen.append(block)
             earlier |= _defined(block)
-    kept = set(chosen if any(map(acts, chosen)) else main)
+    kept = set(chosen if any(map(_acts, chosen)) else main)
     for block in blocks:
         if block not in kept:
             where = line_ranges(range(block.numbers[0] + 1, block.numbers[-1] + 2))
@@ -89,7 +90,12 @@ def _without_asides(blocks: list[Block]) -> list[Block]:
     return [block for block in blocks if block in needed]
 
 
-def acts(block: Block) -> bool:
+def has_main(blocks: Iterable[Block]) -> bool:
+    """Whether any that is no aside does something."""
+    return any(not block.aside and _acts(block) for block in blocks)
+
+
+def _acts(block: Block) -> bool:
     """Whether a block calls anything, or has tests that will be called. A command may be only an import."""
     return (
         block.is_command
@@ -147,5 +153,5 @@ def _is_quoted_source(block: Block) -> bool:
 def _belongs(block: Block, earlier: set[str]) -> bool:
     """Whether a block is a script of its own, or works on the variables of the blocks before it."""
     variables = earlier - {"torch", "nn", "F", "np"}
-    works_on_them = acts(block) and variables.intersection(re.findall(r"(?<![\w.])\w+\b(?! ?=[^=])", block.text))
+    works_on_them = _acts(block) and variables.intersection(re.findall(r"(?<![\w.])\w+\b(?! ?=[^=])", block.text))
     return bool(IMPORTS_TORCH.search(block.text) or (works_on_them and not _is_quoted_source(block)))

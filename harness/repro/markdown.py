@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
-from harness.repro.blocks import IMPORTS_TORCH, Block, acts, choose, is_inert
+from harness.repro.blocks import IMPORTS_TORCH, Block, choose, has_main, is_inert
 from harness.repro.diffs import added_lines, adds_a_test
 from harness.repro.edits import first_edit
 from harness.repro.interactive import echo_last
@@ -69,7 +69,7 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
     }
     if has_fences:
         items = [Block([number], [code]) for number, code in steps.items()]
-        if not any(acts(block) for block in blocks + items if not block.aside):
+        if not has_main(blocks + items):
             items += _paragraphs_of_code(lines, report.verbatim)
         blocks = sorted(blocks + items, key=lambda block: block.numbers[0])
     else:
@@ -133,10 +133,10 @@ def _imported(block: Block) -> set[str]:
 
 
 def _place(blocks: list[Block], chosen: set[Block], report: Report) -> None:
-    has_main = any(acts(block) and not block.aside for block in chosen)
+    marks_asides = has_main(chosen)
     for block in blocks:
         numbers = [number for number, line in zip(block.numbers, block.lines, strict=True) if line.strip()]
-        if block.aside and has_main:
+        if block.aside and marks_asides:
             report.asides.update(numbers)
             report.ends_in_error.update(numbers[-1:] if block.raises else [])
         if block in chosen:

@@ -11,6 +11,7 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
 from harness.verdicts.differences import (
     across_failures,
+    changes_of_lines,
     first_difference,
     only_warnings_differ,
     unchanged_since_the_report,
@@ -169,8 +170,7 @@ def _prints_the_same(evidence: Evidence, history: History) -> str:
     passing = [cell for cell in history.releases if cell.verdict == "pass"]
     if not passing[1:] or not printed(evidence, passing[-1]).lines or _is_all_noise(evidence, history):
         return ""
-    changed = (pair for pair in itertools.pairwise(passing) if pair[0].output != pair[1].output)
-    if not all(only_warnings_differ(evidence, history, pair) for pair in changed):
+    if changes_of_lines(evidence, history):
         return ""
     span = f"{name(passing[0].column)} to {name(passing[-1].column)}"
     return (

@@ -26,16 +26,22 @@ def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
     return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
 
 
+def changes_of_lines(evidence: Evidence, history: History) -> list[Edge]:
+    """From each release that passes to the next, whatever fails between them."""
+    passing = (cell for cell in history.releases if not cell.bad)
+    changed = (pair for pair in itertools.pairwise(passing) if pair[0].output != pair[1].output)
+    return [pair for pair in changed if not only_warnings_differ(evidence, history, pair)]
+
+
 def across_failures(evidence: Evidence, history: History) -> list[Edge]:
     """Releases that print different things, with only failing ones between. Each must repeat itself in every run."""
 
     def repeats(cell: Judged) -> bool:
         return len(cell.runs) > 1 and len({printed(evidence, cell, run).text for run in cell.runs}) == 1
 
-    passing = (cell for cell in history.releases if not cell.bad and history.by_output)
-    pairs = (pair for pair in itertools.pairwise(passing) if pair[0].output != pair[1].output)
+    pairs = changes_of_lines(evidence, history) if history.by_output else []
     apart = (pair for pair in pairs if any(pair[0].position < at < pair[1].position for at in history.bad_positions))
-    return [pair for pair in apart if all(map(repeats, pair)) and not only_warnings_differ(evidence, history, pair)]
+    return [pair for pair in apart if all(map(repeats, pair))]
 
 
 def unchanged_since_the_report(evidence: Evidence, history: History, last_change: Edge) -> str:

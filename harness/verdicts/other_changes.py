@@ -95,10 +95,12 @@ def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attri
     if not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history)):
         return True  # on another machine, one fault may end in another way
     symptom = evidence.question.symptom
-    if symptom and symptom.kind == "output" and not history.seen:
-        return True  # or other values
-    if symptom and symptom.kind == "output" and not (symptom.expected or history.compares_results):
-        # Nothing says what is right, so any later output may be.
-        without = (edge for edge, _ in others if edge[1].position not in history.bad_positions)
-        return any(not before.bad and not after.bad for before, after in without)
-    return False
+    if symptom is None or symptom.kind != "output":
+        return False
+    if not history.seen:
+        return True  # or give other values
+    if symptom.expected or history.compares_results:
+        return False
+    # Nothing says what is right, so any later output may be.
+    without = (edge for edge, _ in others if edge[1].position not in history.bad_positions)
+    return any(not before.bad and not after.bad for before, after in without)

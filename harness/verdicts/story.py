@@ -95,13 +95,11 @@ def change(history: History, before: Judged, after: Judged) -> str:
 
 
 def keeps_from_the_check(history: History, before: Judged, after: Judged) -> bool:
-    if (
-        not (before.bad and after.bad and _fails_own_check(before))
-        or _fails_own_check(after)
-        or is_removal(history, after)
-    ):
+    """Whether the script failed its own check, and now meets another error on the way to it."""
+    if not (before.bad and after.bad and _fails_own_check(before)):
         return False
-    return after.failures[0].stops_before(before.failures[0])
+    is_another_error = not (_fails_own_check(after) or is_removal(history, after))
+    return is_another_error and after.failures[0].stops_before(before.failures[0])
 
 
 def changes(history: History, edges: Sequence[Edge]) -> list[str]:

@@ -173,9 +173,10 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}, which differs from the report only by rounding", other=True)
         if digits.stays_off(self._wrong[0], lines_of(run.outcome.stdout)):
             return Result("inconclusive", f"{prints}: within 1% of the report, so hardly a fix", other=True)
-        if self._has_other_residues(run) and digits.has_residues(self._wrong[0]):
+        has_other_residues = self._has_other_residues(run)
+        if has_other_residues and digits.has_residues(self._wrong[0]):
             return Result("inconclusive", f"{prints}: if those should be zero, the bug is still there", other=True)
-        if self._has_other_residues(run) and self._evidence.traits.uses_random:  # so an exact zero may be chance
+        if has_other_residues and self._evidence.traits.uses_random:  # so an exact zero may be chance
             return Result("inconclusive", f"{prints}, which may be the reported zeros but for rounding", other=True)
         return Result("pass", prints)
 
