@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +15,7 @@ from harness.repro.interactive import echo_last
 from harness.repro.mending import (
     PYTHON_DASH_C,
     code_in_prose,
+    given_to_python,
     step_code,
     values_in_prose,
     with_python_prompts,
@@ -271,9 +271,8 @@ def _code(block: Block, opening: str, changes: list[str], known: set[str]) -> li
     prompted = block.lines if is_transcript(block.lines) else with_python_prompts(block.lines, signs, changes)
     if is_transcript(prompted):
         return from_transcript(prompted, changes, known)
-    command = PYTHON_DASH_C.search(text)
-    if command and IMPORTS_TORCH.search(command[1]) and "__version__" not in command[1] and not try_parse(text):
-        code = [""] * text.count("\n", 0, command.start()) + shlex.split(command[1])[0].split("\n")
+    if IMPORTS_TORCH.search(given := given_to_python(text)) and not try_parse(text):
+        code = [""] * PYTHON_DASH_C.split(text)[0].count("\n") + given.split("\n")
         return (code + [""] * len(block.lines))[: len(block.lines)]
     quotes_source = SCRIPT_MARKER in text and is_prose(opening)
     opens_as_output = block.is_output or quotes_source or OUTPUT_BEGINS.match(opening) or _CUT_TRACEBACK.match(text)

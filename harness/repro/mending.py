@@ -73,7 +73,8 @@ def step_code(line: str, *, alone: bool) -> str:
     if step is None:
         return ""
     rest = step["rest"]
-    spans = [span for span in map(_without_python, _SPAN.findall(rest)) if looks_like_code(span.strip())]
+    spans = [given_to_python(span) or span for span in _SPAN.findall(rest)]
+    spans = [span for span in spans if looks_like_code(span.strip())]
     words = _SPAN.sub("", rest).strip(" .,;:")
     if step["bullet"] and (alone or words):
         return ""
@@ -86,10 +87,10 @@ def step_code(line: str, *, alone: bool) -> str:
     return "; ".join(spans)
 
 
-def _without_python(span: str) -> str:
-    """The code that a command gives to `python -c`, unless it only asks for the release."""
-    command = PYTHON_DASH_C.search(span)
-    return shlex.split(command[1])[0] if command and "__version__" not in span else span
+def given_to_python(text: str) -> str:
+    """The code that a command gives to `python -c`. Nothing if it only asks for the release."""
+    command = PYTHON_DASH_C.search(text)
+    return shlex.split(command[1])[0] if command and "__version__" not in command[1] else ""
 
 
 def code_in_prose(lines: list[str], verbatim: Container[int]) -> dict[int, str]:
