@@ -42,6 +42,7 @@ def load_repros(
                 ranks=options.ranks,
                 command=options.command,
                 out=options.out_dir,
+                keep_gpu=options.device in ("cuda", "simulated"),
             )
             for target in dict.fromkeys(targets or [repro.target for repro in repros.library(options.base)])
         ]

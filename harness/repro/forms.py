@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from harness.errors import UsageError
+from harness.repro import cpu_side
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts
 from harness.repro.pasted import is_pasted_value, sift
@@ -55,6 +56,7 @@ class Intake:
     topic: Topic | None = None
     about_docs: bool = False
     opening: str = ""  # its title and first sentence
+    blames_the_cpu: bool = False
 
 
 def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Intake:
@@ -95,6 +97,7 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
         topic=None if symptom or report.is_bare else topic_of(report, script, changes),
         about_docs=is_about_docs(report),
         opening=report.opening,
+        blames_the_cpu=not report.is_bare and cpu_side.is_blamed(report),
     )
 
 

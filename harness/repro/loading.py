@@ -1,5 +1,6 @@
 """From what the user typed on the command line to a repro."""
 
+import dataclasses
 import difflib
 import os
 import re
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 
 from harness import paths
 from harness.errors import UsageError
-from harness.repro import gaps, names, packages, spellings
+from harness.repro import cpu_side, gaps, names, packages, spellings
 from harness.repro import header as headers
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
@@ -51,10 +52,12 @@ def load(
     ranks: int | None = None,
     command: str | None = None,
     out: Path = Path("reports"),
+    keep_gpu: bool = False,
 ) -> Repro:
     """Loads a path relative to `base`, a name in a library, "-" for standard input, a project, or an issue's URL.
 
     `args`, `env` and `dependencies` add to the header's. An issue's code is returned only if `confirm` agrees to it.
+    With `keep_gpu`, a report's code stays on the GPU even where its words blame the CPU.
     """
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise UsageError(f"{name!r} can't name a repro: use letters, digits, '_', '-' and '.'")
@@ -64,7 +67,8 @@ def load(
         return as_project(command=command)
     changes: list[str] = []
     added = from_options(dependencies, base, changes)
-    draft = Repro(name or "", "", given, tuple(added.requirements), files=added.files, changes=tuple(changes))
+    asked = replace(given, device="cuda") if keep_gpu else given
+    draft = Repro(name or "", "", asked, tuple(added.requirements), files=added.files, changes=tuple(changes))
     if re.match(r"https?://|(www\.)?github\.com/", target):
         return _load_issue(target, draft, confirm)
     path = None if target == "-" else _find(target, base)
@@ -237,6 +241,7 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
     script = gaps.with_own_superclass(script, changes)
     script = names.complete(script, changes, stops_at=_line_of_error(draft.script, intake))
     script = spellings.with_plain_constants(script, symptom, changes)
+    script = spellings.with_lasting_names(script, symptom, changes)
     script = spellings.with_self_by_position(script, symptom, changes)
     script = spellings.with_late_modules(script, symptom, changes)
     script = spellings.with_optional_imports(script, words, changes)
@@ -250,6 +255,10 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
     changes = list(draft.changes)
     intake = take_in(draft.script, suffix, changes, draft.header.title or "")
     metadata = headers.read(intake.script)
+    may_move = intake.blames_the_cpu and draft.header.device == metadata.header.device == "auto"
+    if on_the_cpu := cpu_side.moved(intake.script, intake.symptom) if may_move else None:
+        intake = dataclasses.replace(intake, script=on_the_cpu[0], symptom=on_the_cpu[1])
+        changes.append("Put the CPU in the GPU's place, since the report says that the bug is there.")
     header = _with_reported(metadata.header, intake)
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)
     header = _with_variables(_with_ranks(header, draft, intake, changes), intake, changes)
@@ -290,4 +299,5 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         topic=intake.topic,
         about_docs=intake.about_docs,
         missing_step="" if intake.is_bare else missing_step(script, draft.script, intake.opening),
+        moved_to_cpu=on_the_cpu is not None,
     )

@@ -40,6 +40,10 @@ _FENCE_AFTER_TEXT = re.compile(r"([^`]*[^`\s>*.-]) *(`{3,}\w*)\s*")
 _INLINE_MARKS = re.compile(r"^(\s*)(?:`+(?:python\b ?)?|<pre>|<code>)+|(?:`+|</pre>|</code>|<br>)+\s*$")
 _MOST_LOOKED_BACK = 5  # blocks
 _OUTPUT_LABEL = re.compile(r"(?i)\W*(\w+ )?(outputs?|results?|prints)( is)?\W*")
+_ANNOUNCES_OUTPUT = re.compile(
+    r"(?i)\W*((here|this|below) (is|are)|I (get|got)) (\w+ ){1,2}(outputs?|results?)\W*"
+    r"|\W*(the |its )?(\w+ )?(outputs?|results?)( is| are)?( as follows| below| like this| looks? like( this)?)?\W*"
+)
 _LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
 _EXPECTED_LABEL = re.compile(r"(?i)\W*(expected( \w+)?|(correct|desired) (results?|outputs?|behaviou?r))\W*")
 # It opens in the middle of a frame.
@@ -212,8 +216,10 @@ def _blocks(lines: list[str]) -> list[Block]:
 
 def _is_labelled_output(earlier: list[Block], lead_in: str, text: str) -> bool:
     """Under "Output", a call that parses may still be the code that gives it, unless the block before does that."""
-    if not (earlier and _OUTPUT_LABEL.fullmatch(lead_in)):
+    if not earlier:
         return False
+    if not _OUTPUT_LABEL.fullmatch(lead_in):
+        return bool("print(" in earlier[-1].text and _ANNOUNCES_OUTPUT.fullmatch(lead_in) and not try_parse(text))
     follows_a_print = "print(" in earlier[-1].text and "print(" not in text
     return follows_a_print or not ("(" in text and not BARE_TENSOR.search(text) and try_parse(text))
 

@@ -9,7 +9,7 @@ from collections.abc import Container
 
 from harness.repro import names
 from harness.repro.interactive import echo_last
-from harness.repro.pasted import VALUE, looks_like_code
+from harness.repro.pasted import OUTPUT_BEGINS, VALUE, looks_like_code
 from harness.repro.syntax import dedent, try_parse
 
 MOST_SPANS = 20  # of inline code, in a script that is put together from sentences
@@ -79,7 +79,8 @@ def step_code(line: str, *, alone: bool) -> str:
     if step["bullet"] and (alone or words):
         return ""
     if "`" not in rest:
-        return rest if looks_like_code(rest) and try_parse(rest) else ""
+        goes_on = not alone and rest.endswith((",", "(", "["))  # on the lines below, which are read with it
+        return rest if looks_like_code(rest) and (goes_on or try_parse(rest)) else ""
     introduced = rest.startswith("`") or _INSTRUCTION.match(rest) or re.match(r"[^`]*: *`", rest)
     is_statement = any(re.match(r"(import|from) |[\w, ]+ = |print\(", span) for span in spans)
     if words and not (_INSTRUCTION.match(rest) if alone else introduced or is_statement):
@@ -162,6 +163,7 @@ def _mendings(lines: list[str]) -> dict[str, list[str]]:
             _EQUATION.sub(r"\1  # gives \2 ", line) for line in lines
         ],
         "Closed the bracket that the last line leaves open.": _with_last_bracket(lines),
+        "Closed the string of output that the block leaves open.": _with_last_quotes(lines),
         "Put brackets into Python 2's print.": [_OLD_PRINT.sub(r"\1print(\2)", line) for line in lines],
     }
     return {change: mended for change, mended in mendings.items() if mended != lines}
@@ -185,3 +187,12 @@ def _with_last_bracket(lines: list[str]) -> list[str]:
     if not (line.endswith((")", "]")) and try_parse(f"{line.strip()})")):
         return lines
     return [*lines[:last], f"{line})", *lines[last + 1 :]]
+
+
+def _with_last_quotes(lines: list[str]) -> list[str]:
+    """Only where the string opens on output: any other may hold code."""
+    _, *strings = re.split(r"""(?m)^ *("{3}|'{3})""", "\n".join(lines))
+    held = strings[-1].strip() if strings else ""
+    if not (OUTPUT_BEGINS.match(held) or VALUE.match(held)):
+        return lines
+    return [*lines[:-1], f"{lines[-1]} {strings[-2]}"]

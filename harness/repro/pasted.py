@@ -31,7 +31,7 @@ _CODE_RESUMES = re.compile(r"(import|from) [\w.]+( import | as |,|;|\s*$)|```py|
 _CODE_RESUMES_AFTER_GAP = re.compile(r"(def|class) \w+.*:|[\w, ]+ = .*\b(torch|nn|F)\.")
 _CALLS_TORCH = re.compile(r"torch\.[\w.]+\(.*\)$")
 _SHELL = re.compile(
-    r"\S*\s?\$ |(\w+=\S* +)*(sudo|pip3?|conda|python[\d.]*|pytest|torchrun|wget|curl|git|export|cd|gdb|uv) +[\w./-]"
+    r"\S*\s?\$ |(\w+=\S* +)*(sudo|pip3?|conda|python[\d.]*|pytest|torchrun|wget|curl|git|export|cd|gdb|uv) +[\w./<-]"
 )
 _LABEL = re.compile(r"[A-Z][\w ()/.-]*:(\s|$)|[A-Z][a-z]+ \(")
 _LIKE_CODE = re.compile(

@@ -1,4 +1,4 @@
-"""A newer way to write something in a report would hide every release before it. An older one means the same."""
+"""The way that a report writes something may hide the releases before or after it, where another means the same."""
 
 import ast
 import math
@@ -6,11 +6,20 @@ import re
 from collections import Counter
 
 from harness.repro.reach import never_called
-from harness.repro.syntax import dotted, line_ranges, parse_any, rewrite
+from harness.repro.syntax import dotted, line_ranges, parse_any, rewritable, rewrite
 from harness.repro.traits import compiles_in
 from harness.values.repro import Symptom
 
 _PLAIN = {"torch.inf": "float('inf')", "torch.nan": "float('nan')", "torch.pi": repr(math.pi)}
+# What Python or NumPy has since dropped, and what it stood for.
+_DROPPED = {
+    **{f"np.{name}": name for name in ("int", "float", "complex", "object")},
+    **{f"collections.{name}": f"collections.abc.{name}" for name in ("Iterable", "Mapping", "Sequence", "Callable")},
+    "np.Inf": "np.inf",
+    "np.NaN": "np.nan",
+    "np.product": "np.prod",
+    "from fractions import gcd": "from math import gcd",
+}
 _READS_THE_SOURCE = ("jit", "onnx")
 _ONCE_NOT_LOADED = ("torch.fft", "torch.fx")
 _IN_EVERY_RELEASE = ("nn", "optim", "autograd", "Tensor", "Variable", "functional", "F", "DataLoader", "Dataset")
@@ -20,10 +29,7 @@ _ABOUT_IMPORTING = re.compile(r"(?i)ImportError|ModuleNotFound|\bimport(s|ing|ed
 def with_plain_constants(script: str, symptom: Symptom | None, changes: list[str]) -> str:
     """These came in 1.10. The spelling may matter to a compiler, or where the bug is that the name is missing."""
     tree, needs_stand_ins = parse_any(script)
-    # Before Python 3.12, what is inside an f-string has no true position.
-    in_strings = {inner for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
-    reads = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load))
-    uses = [node for node in reads if dotted(node) in _PLAIN and node not in in_strings]
+    uses = [node for node in _attributes_read(tree) if dotted(node) in _PLAIN]
     if not uses or needs_stand_ins or compiles_in(script) or any(word in script for word in _READS_THE_SOURCE):
         return script
     if symptom and symptom.text.startswith("AttributeError"):
@@ -31,6 +37,25 @@ def with_plain_constants(script: str, symptom: Symptom | None, changes: list[str
     names = ", ".join(sorted(set(map(dotted, uses))))
     changes.append(f"Wrote {names} as plain numbers, so that releases before 1.10 can run the script.")
     return rewrite(script, uses, lambda node, _: _PLAIN[dotted(node)])
+
+
+def with_lasting_names(script: str, symptom: Symptom | None, changes: list[str]) -> str:
+    """Newer releases run on a Python and a NumPy that lack some names of the reporter's."""
+    tree, needs_stand_ins = parse_any(script)
+    imports = (node for node in tree.body if isinstance(node, ast.ImportFrom))
+    uses: list[ast.stmt | ast.expr] = [node for node in _attributes_read(tree) if dotted(node) in _DROPPED]
+    uses += [node for node in imports if ast.unparse(node) in _DROPPED]
+    if not uses or needs_stand_ins or (symptom and symptom.text.startswith(("AttributeError", "ImportError"))):
+        return script
+    changes += [
+        f"Wrote {_DROPPED[old]} for {old}, which newer releases of Python or NumPy lack."
+        for old in dict.fromkeys(map(ast.unparse, uses))
+    ]
+    return rewrite(script, uses, lambda node, _: _DROPPED[ast.unparse(node)])
+
+
+def _attributes_read(tree: ast.Module) -> list[ast.Attribute]:
+    return [node for node in rewritable(tree) if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)]
 
 
 def with_self_by_position(script: str, symptom: Symptom | None, changes: list[str]) -> str:

@@ -126,6 +126,12 @@ def rewrite(source: str, nodes: Iterable[Node], change: Callable[[Node, str], st
     return "".join(pieces) + data[done:].decode()
 
 
+def rewritable(tree: ast.Module) -> list[ast.AST]:
+    """The nodes outside f-strings. Before Python 3.12, what is inside one has no true position."""
+    in_strings = {inner for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}
+    return [node for node in ast.walk(tree) if node not in in_strings]
+
+
 def first_line(node: ast.stmt) -> int:
     return min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
 

@@ -41,7 +41,9 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         return runs
     if lost:  # what else changes is then all that there is to tell
         anything = judge(evidence, history.axis, any_change=True)
-        return _search(evidence, anything, goal, cached) if anything.seen or is_in_the_output(evidence) else []
+        runs = _search(evidence, anything, goal, cached) if anything.seen or is_in_the_output(evidence) else []
+        columns = second_looks.among_other_errors(history, _releases(evidence, goal))
+        return runs or devices.first_runs(evidence, history, columns)
     columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
     if runs := devices.first_runs(evidence, history, columns):
         return runs

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from harness.values.axis import Column
-from harness.verdicts import lookalikes, rewording
+from harness.verdicts import lookalikes, rewording, undecided
 from harness.verdicts.criteria.output import printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -16,8 +16,7 @@ Releases = list[list[Column]]  # the columns of each release that was asked for
 def next_columns(evidence: Evidence, history: History, releases: Releases) -> list[Column]:
     if history.too_slow_to_search:
         return _beside_the_unsteady(evidence, history, releases)
-    tried = {cell.position for cell in history.cells}
-    unrun = [columns for columns in releases if columns[0].position not in tried]
+    unrun = _unrun(history, releases)
     landmarks = [columns for columns in unrun if history.axis.opens_series(columns[0].position)]
     return (
         _for_the_reported_words(evidence, history, landmarks)
@@ -25,6 +24,16 @@ def next_columns(evidence: Evidence, history: History, releases: Releases) -> li
         or _dating_the_words(evidence, history, unrun)
         or _beside_the_unsteady(evidence, history, releases)
     )
+
+
+def among_other_errors(history: History, releases: Releases) -> list[Column]:
+    """Where the symptom shows nowhere, and no release runs the script to its end."""
+    return _middle(undecided.last_change_of_error(history), _unrun(history, releases))
+
+
+def _unrun(history: History, releases: Releases) -> Releases:
+    tried = {cell.position for cell in history.cells}
+    return [columns for columns in releases if columns[0].position not in tried]
 
 
 def _for_the_reported_words(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:

@@ -129,6 +129,7 @@ class Repro(Struct, frozen=True):
     topic: Topic | None = None  # what its report is about, where that has no symptom
     about_docs: bool = False  # its report opens on what the documentation says
     missing_step: str = ""  # the part of torch that its report is about, if the script never calls that
+    moved_to_cpu: bool = False  # intake took the GPU out of its script
 
     @property
     def is_suite(self) -> bool:

@@ -61,7 +61,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         text = changes(evidence, history, edges) + doubts.beside(history) + doubts.reworded(evidence, history)
     text += doubts.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
-    text += undecided.too_old(history)
+    text += doubts.before_the_name_came(history) + undecided.too_old(history)
     if history.noise and (unsteady := unsteady_few(evidence, history.releases)):
         few = listed([name(cell.column) for cell in unsteady])
         later = next((cell for cell in history.releases if cell.position == unsteady[-1].position + 1), None)

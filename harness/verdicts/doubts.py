@@ -72,6 +72,23 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
     return "The report cites the documentation, which no run reads: a fix made there would not have shown."
 
 
+def only_on_the_cpu(evidence: Evidence) -> str:
+    if not evidence.question.repro.moved_to_cpu:
+        return ""
+    return "That is with the CPU in the GPU's place. The GPU's history may be another: --device cuda follows it."
+
+
+def before_the_name_came(history: History) -> str:
+    """A name that is reported missing is missing on every release from before its feature, too."""
+    oldest = history.releases[0]
+    raised = oldest.failures[0].raised if oldest.bad else None
+    if not (history.hunting and history.edges and raised and absence.lacks_name(raised)):
+        return ""
+    if history.reported is not None and history.reported <= oldest.position:
+        return ""
+    return " A release from before that feature lacks the name too, so the bug may have begun later."
+
+
 def reworded(evidence: Evidence, history: History) -> str:
     if not history.hunting:
         return "".join(_another_error(history, edge) for edge in rewording.edges(evidence, history))

@@ -5,6 +5,7 @@ shows the same edge again names its owner.
 """
 
 import itertools
+import sys
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
@@ -102,7 +103,10 @@ def _differences(edge: Edge, used: set[str]) -> Differences:
 
 def _blames(raised: Raised, package: str) -> bool:
     """The script named something that this package lacks, or a companion raised the error itself."""
-    if absence.lacks_name(raised) and package_of(absence.module_lacking(raised)) == package:
+    module = absence.module_lacking(raised)
+    if absence.lacks_name(raised) and package == (
+        "python" if module in sys.stdlib_module_names else package_of(module)
+    ):
         return True
     return package in COMPANIONS and raised.deliberate and package_of(module_of(raised.frames[-1].file)) == package
 

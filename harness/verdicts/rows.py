@@ -57,6 +57,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
+        doubts.only_on_the_cpu(evidence),
         doubts.maybe_in_the_docs(evidence, history),
         _other_axes(question, transitions),
         pins.for_row(history, question.subject) if _is_a_command(question) else "",
@@ -96,6 +97,8 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
     if evidence.question.repro.missing_step and not (history.seen or history.edges or history.broken):
         step = evidence.question.repro.missing_step
         return f"No answer: the report's bug is in {step}, which the script never calls. {found}"
+    if removal := undecided.only_a_removal(history):
+        return removal
     crashes = any(failure.is_crash for cell in history.releases for failure in cell.failures)
     if evidence.question.repro.topic == "sanitizer" and not history.hunting and not crashes:
         return f"No answer: the report's fault was found by a sanitizer, and a wheel may not show it. {found}"

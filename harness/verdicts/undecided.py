@@ -5,8 +5,9 @@ from collections import Counter
 
 from harness.verdicts.cells import Judged
 from harness.verdicts.failures import same_failure
-from harness.verdicts.history import History
-from harness.verdicts.story import listed, name
+from harness.verdicts.history import Edge, History
+from harness.verdicts.matching import ALIKE, likeness
+from harness.verdicts.story import listed, name, where
 
 _MUCH_LONGER = 5  # times as long as it took to fail
 
@@ -14,8 +15,13 @@ _MUCH_LONGER = 5  # times as long as it took to fail
 def no_release_decided(history: History) -> str:
     if stopped := _newest_that_stop_alike(history):
         first, last = name(stopped[0].column), name(stopped[-1].column)
-        where = f"each release tried from {first} to {last}" if stopped[1:] else last
-        fails = f"On {where} it fails with {_signature(stopped[-1])}."
+        span = f"each release tried from {first} to {last}" if stopped[1:] else last
+        fails = f"On {span} it fails with {_signature(stopped[-1])}."
+        for before, after in last_change_of_error(history):
+            fails += (
+                f" On {name(before.column)} it fails with {_signature(before)}."
+                f" If that is the bug in another form, the change {where(before, after)} may be its fix."
+            )
         if history.hunting:
             return f"No answer: no release tried ends as reported, or runs the script to its end. {fails}"
         return f"No release tried runs the script to its end. {fails} Check that this is the bug, and not a slip."
@@ -32,9 +38,37 @@ def _newest_that_stop_alike(history: History) -> list[Judged]:
         return []
 
     def is_alike(cell: Judged) -> bool:
-        return cell.shown.failure is not None and same_failure(cell.shown.failure, newest)
+        failure = cell.shown.failure
+        if failure is None or not same_failure(failure, newest):
+            return False
+        return failure.signature == newest.signature or likeness(failure.signature, newest.signature) >= ALIKE
 
     return [*itertools.takewhile(is_alike, reversed(history.cells))][::-1]
+
+
+def last_change_of_error(history: History) -> list[Edge]:
+    """Where every release raises something else than the symptom, and the newest error came after the report."""
+    stopped = [] if history.releases or not history.hunting else _newest_that_stop_alike(history)
+    if not stopped or len(stopped) == len(history.cells):
+        return []
+    before, after = history.cells[-len(stopped) - 1], stopped[0]
+    is_after_the_report = history.reported is None or history.reported < after.position
+    return [(before, after)] if before.other_failure and is_after_the_report else []
+
+
+def only_a_removal(history: History) -> str:
+    """Where the releases that have what the script uses can't tell, its loss is not their history."""
+    if history.hunting or not history.releases or not all(cell.shown.removed for cell in history.releases):
+        return ""
+    first = history.releases[0]
+    earlier = (cell for cell in history.cells if cell.position < first.position and cell.shown.ran)
+    blind = [cell for cell in earlier if cell.verdict == "inconclusive"]
+    if not blind:
+        return ""
+    return (
+        f"No answer: {name(blind[-1].column)} can't tell, since {(blind[-1].reason or '').rstrip('.')}."
+        f" {name(first.column)} has removed what the script uses ({_signature(first)})."
+    )
 
 
 def raised(history: History) -> str:

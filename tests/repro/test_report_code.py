@@ -556,3 +556,38 @@ def test_the_code_may_never_call_what_the_report_opens_on(take, named, code, ste
 def test_a_step_that_gives_code_to_python_is_run_beside_the_blocks(take, execute):
     text = '1. Run `python -c "import math; print(math.floor(4.5))"`\n2. Run it again\n\nLikewise:' + fenced("print(5)")
     assert execute(take(text, "issue.md")).stdout == "4\n5\n"
+
+
+def test_code_that_a_shell_feeds_to_python_is_run_with_its_variables(take, execute):
+    repro = take("Run this:" + fenced("PYTORCH_JIT=0 python <<EOF\nsize = 2\n\nprint(size)\nEOF"), "issue.md")
+    assert (execute(repro).stdout, repro.header.env) == ("2\n", {"PYTORCH_JIT": "0"})
+
+
+def test_the_code_of_a_step_may_go_on_below_it(take, execute):
+    text = "Steps:\n\n1. rows = [[1, 2],\n           [3, 4]]\n1. total = sum(rows[1])\n1. print(total)\n"
+    assert execute(take(text, "issue.md")).stdout == "7\n"
+
+
+@pytest.mark.parametrize("lead_in", ["Here is the output:", "The result is as follows:", "I get this output"])
+def test_a_block_that_is_announced_as_output_may_be_cut_short(take, execute, lead_in):
+    text = "It is odd." + fenced("print(1)") + lead_in + fenced("Net(\n  (fc): Linear(in_features=3, out")
+    assert execute(take(text, "issue.md")).stdout == "1\n"
+
+
+def test_a_string_of_output_is_closed_and_one_of_code_is_refused(take):
+    code = 'import torch\ntorch.f()\n"""\n'
+    repro = take("It fails." + fenced(code + "IndexError: no such row"), "issue.md")
+    assert repro.header.symptom.text == "IndexError: no such row"
+    with pytest.raises(UsageError, match="unterminated"):
+        take("It fails." + fenced(code + "torch.g()"), "issue.md")
+
+
+def test_names_that_python_has_dropped_are_written_as_they_last(take, execute):
+    code = "import collections.abc\nfrom fractions import gcd\nprint(gcd(4, 6), isinstance([], collections.Iterable))"
+    assert execute(take("It is odd." + fenced(code), "issue.md")).stdout == "2 True\n"
+
+
+def test_a_name_that_numpy_has_dropped_stays_where_its_loss_is_the_bug(take):
+    text = "It fails." + fenced("torch.f(np.ones(2, dtype=np.float))")
+    assert "dtype=float)" in take(text, "issue.md").script
+    assert "np.float" in take(text + fenced("AttributeError: module 'numpy' has no attribute 'float'"), "a.md").script

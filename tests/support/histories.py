@@ -64,15 +64,11 @@ def answer(
     for_gpu=None,
     with_ptx=(),
     info=info_of,
-    whole_graph=False,
-    about_docs=False,
-    topic=None,
-    missing_step="",
     **asked,
 ):
     """`truth` is a result for each build, or a function from a Run to one. Returns the row and every Run made."""
     columns, for_gpu = columns or builds(len(truth)), for_gpu or {}
-    read_as = {"whole_graph": whole_graph, "topic": topic, "about_docs": about_docs, "missing_step": missing_step}
+    read_as = {name: asked.pop(name) for name in Repro.__struct_fields__ if name in asked}
     question = Question(Repro("bug", script, Header(**header or {}), target="bug", **read_as), devices, **asked)
     evidence = Evidence(question, workload_of(question.repro))
     axis = Axis.of_builds([*columns, *with_ptx, *for_gpu.values()])

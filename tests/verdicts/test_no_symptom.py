@@ -398,3 +398,16 @@ def test_an_internal_assert_ends_where_a_proper_error_or_a_removal_takes_its_pla
 def test_a_change_of_output_from_before_the_report_is_said_to_be_no_fix(bad, is_said):
     row, _ = answer([prints("1"), prints("2"), prints("2")], script=SCRIPT, header={"bad": bad})
     assert ("no fix: the bug was reported on 1.1.0, and 1.1.1 still prints the same." in row.answer) == is_said
+
+
+def test_an_answer_says_that_the_cpu_took_the_gpus_place():
+    assert "--device cuda follows it" in answer([FAIL, PASS], moved_to_cpu=True)[0].answer
+    assert "--device cuda" not in answer([FAIL, PASS])[0].answer
+
+
+def test_a_removal_is_no_answer_where_the_releases_before_it_cannot_tell():
+    out_of_memory = Outcome(-9, limit="memory", seconds=1)
+    removed = raises("RuntimeError", "This function was deprecated since version 1.9 and is now removed.")
+    words = answer([out_of_memory, out_of_memory, removed, removed])[0].answer
+    assert words.startswith("No answer: 1.1.0 can't tell, since ")
+    assert "1.1.1 has removed what the script uses" in words

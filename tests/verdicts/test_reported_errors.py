@@ -438,3 +438,20 @@ def test_the_last_rewording_of_an_error_that_took_the_reported_ones_place_is_dat
 def test_a_release_that_gets_on_to_the_scripts_own_undefined_name_is_past_the_error(inside, verdict):
     undefined = raises("NameError", "name 'optimizer' is not defined", inside=inside)
     assert verdicts(following("exception", "RuntimeError: boom", [FAIL, undefined])) == f"fail {verdict}"
+
+
+def test_a_name_that_is_missing_from_the_start_does_not_date_the_bug():
+    pasted, doubt = "AttributeError: module 'torch' has no attribute 'new'", "the bug may have begun later"
+    assert doubt in following("exception", pasted, [MISSING, MISSING, PASS], bad="1.1.0").answer
+    assert doubt not in following("exception", pasted, [PASS, MISSING, PASS], bad="1.1.0").answer
+
+
+def test_where_only_other_errors_show_their_last_change_is_dated():
+    vague, plain = raises("RuntimeError", "storage is out of bounds"), raises("RuntimeError", "lengths must match")
+    truth = [vague] * 4 + [plain] * 4
+    row = following("exception", "RuntimeError: INTERNAL ASSERT FAILED", truth, every=False, bad="1.1.0")
+    first, last = (builds(8)[index].version for index in (4, 7))
+    assert f"On each release tried from {first} to {last} it fails with RuntimeError: lengths must" in row.answer
+    assert f"out of bounds. If that is the bug in another form, the change in {first} may be its fix." in row.answer
+    later = following("exception", "RuntimeError: INTERNAL ASSERT FAILED", truth, bad=last)
+    assert "may be its fix" not in later.answer
