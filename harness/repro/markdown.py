@@ -44,6 +44,7 @@ _ANNOUNCES_OUTPUT = re.compile(
     r"(?i)\W*((here|this|below) (is|are)|I (get|got)) (\w+ ){1,2}(outputs?|results?)\W*"
     r"|\W*(the |its )?(\w+ )?(outputs?|results?)( is| are)?( as follows| below| like this| looks? like( this)?)?\W*"
 )
+_OUTPUT_HEADING = re.compile(rf"{_OUTPUT_LABEL.pattern}((for|of|on|from|with) [\w .]+\W*)?")
 _LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
 _EXPECTED_LABEL = re.compile(r"(?i)\W*(expected( \w+)?|(correct|desired) (results?|outputs?|behaviou?r))\W*")
 # It opens in the middle of a frame.
@@ -165,7 +166,7 @@ def _without_output(lines: list[str]) -> Iterator[str]:
     is_output = has_script = False
     for line in lines:
         if re.match(r"#{2,} ", line):
-            is_output = any(heading.fullmatch(line) for heading in (_OUTPUT_LABEL, _LOG_HEADING, _EXPECTED_LABEL))
+            is_output = any(heading.fullmatch(line) for heading in (_OUTPUT_HEADING, _LOG_HEADING, _EXPECTED_LABEL))
         if not has_script and line.startswith(("import torch", "from torch")):
             is_output = False  # the report's only code was pasted into the wrong field of the form
         has_script = has_script or (not is_output and looks_like_code(line.strip()))

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import re
 import sys
 
 from pyflakes import messages
@@ -85,6 +86,10 @@ _MEMBERS["display"] = "from sys import displayhook as display"
 _ONLY_IN_TORCH = {"randn", "Tensor", "FloatTensor", "LongTensor", "from_numpy", "no_grad", "autograd", "jit"}
 _LONGEST_ALIAS = 3  # a longer name is more likely a typo, or an object of the reporter's
 
+# `dist` is also usual for torch.distributions, whose names are nearly all classes.
+_OF_DISTRIBUTED = re.compile(
+    r"dist\.(?!kl\b|kl_|transform|constraint|biject)([a-z_]|\w*(Store|Op|Backend|Group|Mesh)\b)"
+)
 _LOADED_LATE = {"torch.fx", "torch._dynamo", "torch._inductor", "torch.distributed.rpc"}
 
 # Unlike unittest's, its assertEqual compares tensors.
@@ -120,6 +125,8 @@ def usual_imports(tree: ast.Module) -> dict[str, str]:
             imports[name] = statement
         elif len(name) <= _LONGEST_ALIAS and any(f"{name}.{member}" in chains for member in _ONLY_IN_TORCH):
             imports[name] = f"import torch as {name}"
+    if "dist" in imports and not any(map(_OF_DISTRIBUTED.match, chains)):
+        imports["dist"] = "import torch.distributions as dist"
     if "self" in with_attributes and _only_asserts(tree):
         imports["self"] = f"{IMPORT_TEST_CASE}; self = {NEW_TEST_CASE}"
     if "torch" in imports:

@@ -89,7 +89,8 @@ FAILS = re.compile(rf"(?i)\b(breaks|fails(?! to)|cannot|can't)\b|{_NOT} work")
 ANY_ERROR = re.compile(r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|unsupported)")
 ANY_FAILURE = re.compile(rf"{ANY_ERROR.pattern}|\b(fail|break|broke)|{_NOT} (\w+ )?(work|support|run|compile)")
 _WANTS_ERROR = re.compile(
-    rf"""(?ix)\b(should|must|ought\ to|supposed\ to|needs?\ to|expect\w*\b[^,;]{{0,60}}?\ to)
+    rf"""(?ix)\b(should|must|ought\ to|supposed\ to|needs?\ to|expect\w*\b[^,;]{{0,60}}?\ to
+        | (suggest|propose|recommend)\ that\b[^,;]{{0,60}}? | (better|nice|good|helpful|safer)\ (to|if\ \S+))
       \ (?!not\b|never\b)(\w+\ )?
       (raise|throw|error|fail|refuse|reject|complain|check|validate|be\ (rejected|refused|disallowed|an\ error)
         | (give|get|see|produce|report|result\ in|trigger)\ an?\ (\w+\ )?{_AN_ERROR})
@@ -125,6 +126,7 @@ _OR_ELSE = re.compile(
 
 def with_error_names(sentence: str) -> str:
     """Python's own errors as they are spelled, for "assertionerror" and "an assertion error"."""
+    sentence = re.sub(r"(?i)\b(division[- ]by[- ]zero|zero[- ]division) error\b", "ZeroDivisionError", sentence)
     return _BUILTIN_ERROR.sub(lambda found: f"{found[1].capitalize()}Error", sentence)
 
 

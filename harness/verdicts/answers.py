@@ -125,7 +125,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         sentences += reported + [f"It {words}." for words in story.changes(history, of_failure)]
         if of_failure and story.is_removal(history, of_failure[-1][1]):
             closing.append(sentences.pop())  # it only ends the history, so the changes of output come first
-        closing += [] if reported else doubts.which_errors(evidence, history, of_failure)
+        closing += doubts.new_check(history) if reported else doubts.which_errors(evidence, history, of_failure)
     of_warnings = [edge for edge in of_output if only_warnings_differ(evidence, history, edge)]
     of_lines = [edge for edge in of_output if edge not in of_warnings] + across_failures(evidence, history)
     if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):

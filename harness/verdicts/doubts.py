@@ -228,6 +228,15 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     return [f"{doubt}: {'; '.join(told)}."] if told else []
 
 
+def new_check(history: History) -> list[str]:
+    """An error on purpose that has taken the place of the reported release's own, and stays."""
+    later = [edge for edge in history.edges if history.reported is not None and edge[1].position > history.reported]
+    if len(later) != 1 or not (later[0][1].bad and _is_a_check(later[0][1])):
+        return []
+    error = later[0][1].failures[0].signature.rstrip(".")
+    return [f"The new error is {error}. If torch is right to refuse the script so, that is the fix."]
+
+
 def _check_after_the_report(history: History, edges: Sequence[Edge]) -> Judged | None:
     """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
     refusing = [*itertools.takewhile(lambda cell: cell.bad and _is_a_check(cell), reversed(history.releases))]

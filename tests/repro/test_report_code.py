@@ -591,3 +591,23 @@ def test_a_name_that_numpy_has_dropped_stays_where_its_loss_is_the_bug(take):
     text = "It fails." + fenced("torch.f(np.ones(2, dtype=np.float))")
     assert "dtype=float)" in take(text, "issue.md").script
     assert "np.float" in take(text + fenced("AttributeError: module 'numpy' has no attribute 'float'"), "a.md").script
+
+
+@pytest.mark.parametrize(
+    ("code", "module"),
+    [
+        ("dist.Weibull(1.0, 2.0).sample()", "distributions"),
+        ("dist.kl_divergence(dist.Chi2(1.0), dist.Chi2(2.0))", "distributions"),
+        ("dist.init_process_group('gloo')", "distributed"),
+        ("dist.HashStore()", "distributed"),
+    ],
+)
+def test_what_dist_stands_for_goes_by_its_use(take, code, module):
+    assert f"import torch.{module} as dist" in take("It fails." + fenced(code), "issue.md").script
+
+
+def test_a_heading_may_say_whose_output_follows(take, execute):
+    text = (
+        '### Code\nimport math\nprint(math.floor(2.5))\n\n### Output of both runs\n  "first": "2",\n  "second": "3",\n'
+    )
+    assert execute(take(text, "issue.md")).stdout == "2\n"

@@ -415,3 +415,17 @@ def test_a_message_under_its_class_is_read_without_a_fence_too(take):
 def test_a_sentence_may_give_an_exception_as_the_expected_behaviour(take):
     text = fenced(">>> torch.f(-1)\ntensor([0, 0])") + "The expected behaviour is an exception, as -1 is no size."
     assert take(text, "issue.md").header.symptom == Symptom("no error")
+
+
+@pytest.mark.parametrize(
+    "wish",
+    ["I suggest that torch.f also throw `ValueError: too low`.", "It would be better to raise a ValueError too."],
+)
+def test_an_error_that_is_proposed_is_a_missing_one(take, wish):
+    words = f"It runs, unlike torch.g, which throws `ValueError: too low`. {wish}"
+    assert take(fenced("torch.f(0)") + words, "issue.md").header.symptom == Symptom("no error", "ValueError")
+
+
+def test_a_division_by_zero_error_is_pythons(take):
+    symptom = take(fenced("torch.f(0)") + "Then a division by zero error occurs.", "issue.md").header.symptom
+    assert symptom == Symptom("exception", "ZeroDivisionError")

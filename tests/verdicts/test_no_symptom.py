@@ -411,3 +411,12 @@ def test_a_removal_is_no_answer_where_the_releases_before_it_cannot_tell():
     words = answer([out_of_memory, out_of_memory, removed, removed])[0].answer
     assert words.startswith("No answer: 1.1.0 can't tell, since ")
     assert "1.1.1 has removed what the script uses" in words
+
+
+def test_a_check_in_place_of_the_reported_releases_error_is_quoted():
+    slip, check = raises("ZeroDivisionError", "division by zero"), raises("ValueError", "p must not be zero")
+    told = (
+        "The new error is ValueError: p must not be zero. If torch is right to refuse the script so, that is the fix."
+    )
+    assert told in answer([slip, slip, check], header={"bad": "1.1.0"})[0].answer
+    assert "The new error" not in answer([slip, check, check], header={"bad": "1.1.0"})[0].answer
