@@ -195,7 +195,7 @@ def _misses_an_error(said: list[Sentence], facts: list[str], output: Symptom | N
     raises = any(any(wording.claims(_RAISED, text)) for text in before_wish)
     raises &= not any(map(_LIKEWISE.search, wishes))  # and so is one that is wished for here too
     about_wording = any(
-        re.search(r"(?i)\b(error message|better|clearer|misleading|confusing)\b", each) for each in facts
+        re.search(r"(?i)\b(error message|better(?! to| if)|clearer|misleading|confusing)\b", each) for each in facts
     )
     crashes = any(re.search(r"(?i)\b(crash(es|ed)?|internal assert)\b", text) for text in facts)
     if crashes or (not lacks and (raises or about_wording)):
