@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from harness.errors import UsageError
-from harness.repro import cpu_side
+from harness.repro import devices
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts
 from harness.repro.pasted import is_pasted_value, sift
@@ -56,10 +56,10 @@ class Intake:
     topic: Topic | None = None
     about_docs: bool = False
     opening: str = ""  # its title and first sentence
-    blames_the_cpu: bool = False
+    caveats: tuple[str, ...] = ()
 
 
-def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Intake:
+def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep_gpu: bool = False) -> Intake:
     is_notebook = re.match(r'\s*\{\s*"', text) is not None and (suffix == ".ipynb" or '"cells"' in text)
     not_code: set[int] = set()
     if is_notebook:
@@ -78,7 +78,10 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
     if not report.is_bare:
         _leave_out_collect_env(report, changes)
     symptom = read_symptom(report, releases, changes)
+    if not (report.is_bare or keep_gpu):
+        symptom = devices.move_to_the_cpu(report, symptom, changes)
     if symptom is None and not report.is_bare:
+        devices.note_an_unused_device(report)
         _print_results(report, changes)
     script = _script(report, not_code)
     if script.count("displayhook(") > text.count("displayhook("):
@@ -97,7 +100,7 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "") -> Inta
         topic=None if symptom or report.is_bare else topic_of(report, script, changes),
         about_docs=is_about_docs(report),
         opening=report.opening,
-        blames_the_cpu=not report.is_bare and cpu_side.is_blamed(report),
+        caveats=tuple(report.caveats),
     )
 
 
@@ -128,8 +131,7 @@ def _shows_nothing(report: Report) -> bool:
 
 def _is_about_a_result(report: Report) -> bool:
     """It speaks of one or of what should be, or has a picture, which is most likely of what the code gave."""
-    prose = (line for index, line in enumerate(report.lines) if index not in report.verbatim)
-    return (any(map(_RESULT.search, prose)) or has_picture(report)) and not tells_of_failure(report)
+    return (any(map(_RESULT.search, report.prose)) or has_picture(report)) and not tells_of_failure(report)
 
 
 def _is_for_show(statement: ast.stmt, remarked: set[int]) -> bool:

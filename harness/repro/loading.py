@@ -1,6 +1,5 @@
 """From what the user typed on the command line to a repro."""
 
-import dataclasses
 import difflib
 import os
 import re
@@ -16,7 +15,7 @@ from msgspec.structs import replace
 
 from harness import paths
 from harness.errors import UsageError
-from harness.repro import cpu_side, gaps, names, packages, spellings
+from harness.repro import gaps, names, packages, spellings
 from harness.repro import header as headers
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
@@ -253,12 +252,8 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
 def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | None = None) -> Repro:
     """Completes a draft, which holds the user's text and what was given on the command line."""
     changes = list(draft.changes)
-    intake = take_in(draft.script, suffix, changes, draft.header.title or "")
+    intake = take_in(draft.script, suffix, changes, draft.header.title or "", keep_gpu=draft.header.device == "cuda")
     metadata = headers.read(intake.script)
-    may_move = intake.blames_the_cpu and draft.header.device == metadata.header.device == "auto"
-    if on_the_cpu := cpu_side.moved(intake.script, intake.symptom) if may_move else None:
-        intake = dataclasses.replace(intake, script=on_the_cpu[0], symptom=on_the_cpu[1])
-        changes.append("Put the CPU in the GPU's place, since the report says that the bug is there.")
     header = _with_reported(metadata.header, intake)
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)
     header = _with_variables(_with_ranks(header, draft, intake, changes), intake, changes)
@@ -299,5 +294,5 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         topic=intake.topic,
         about_docs=intake.about_docs,
         missing_step="" if intake.is_bare else missing_step(script, draft.script, intake.opening),
-        moved_to_cpu=on_the_cpu is not None,
+        caveats=intake.caveats,
     )

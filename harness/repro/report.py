@@ -22,6 +22,11 @@ class Report:
     title: str = ""
     opening: str = ""  # its first sentences, once the symptom has been read
     is_bare: bool = False  # only code and comments, which report nothing
+    caveats: list[str] = field(default_factory=list)  # what any answer to it must add
+
+    @property
+    def prose(self) -> list[str]:
+        return [line for index, line in enumerate(self.lines) if index not in self.verbatim]
 
     def set_aside(self, indices: list[int]) -> None:
         """Takes these lines of code out of the script, as a contrast."""

@@ -129,7 +129,7 @@ class Repro(Struct, frozen=True):
     topic: Topic | None = None  # what its report is about, where that has no symptom
     about_docs: bool = False  # its report opens on what the documentation says
     missing_step: str = ""  # the part of torch that its report is about, if the script never calls that
-    moved_to_cpu: bool = False  # intake took the GPU out of its script
+    caveats: tuple[str, ...] = ()  # sentences for its answer, where the script is not run as its report's was
 
     @property
     def is_suite(self) -> bool:

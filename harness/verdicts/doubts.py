@@ -72,12 +72,6 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
     return "The report cites the documentation, which no run reads: a fix made there would not have shown."
 
 
-def only_on_the_cpu(evidence: Evidence) -> str:
-    if not evidence.question.repro.moved_to_cpu:
-        return ""
-    return "That is with the CPU in the GPU's place. The GPU's history may be another: --device cuda follows it."
-
-
 def before_the_name_came(history: History) -> str:
     """A name that is reported missing is missing on every release from before its feature, too."""
     oldest = history.releases[0]
@@ -143,7 +137,9 @@ def crash_after_a_refusal(evidence: Evidence, history: History) -> Edge | None:
     """The refusal may be of something else in the script than what crashes, unless the same check comes back."""
     symptom = evidence.question.symptom
     first = next((edge for edge in history.edges[:1] if edge[1].bad), None)
-    if not (symptom and symptom.kind == "crash" and first and (refusal := first[0].shown.failure)):
+    if not (symptom and first and (refusal := first[0].shown.failure)):
+        return None
+    if symptom.kind != "crash" and not (symptom.kind == "exception" and first[1].failures[0].is_crash):
         return None
     later = (cell.shown.failure for cell in history.releases if cell.position > first[1].position and not cell.bad)
     is_back = any(failure and matching.likeness(refusal.text, failure.text) >= matching.ALIKE for failure in later)
@@ -154,7 +150,7 @@ def maybe_older(evidence: Evidence, history: History) -> str:
     edge = crash_after_a_refusal(evidence, history)
     if edge is None:
         return ""
-    return f" {name(edge[0].column)} may refuse something else in it: with other inputs the crash may be older."
+    return f" {name(edge[0].column)} may refuse something else in it: with other inputs the bug may be older."
 
 
 def only_partly_before(evidence: Evidence, history: History) -> str:

@@ -57,7 +57,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
-        doubts.only_on_the_cpu(evidence),
+        *question.repro.caveats,
         doubts.maybe_in_the_docs(evidence, history),
         _other_axes(question, transitions),
         pins.for_row(history, question.subject) if _is_a_command(question) else "",
@@ -116,7 +116,8 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
     if ran and not history.releases and not any(cell.shown.clean for cell in ran):
         first = ""  # a script that never got that far says nothing of the symptom
     if first and not history.seen and ran:
-        return first + symptom_words.not_ruled_out(evidence, history) + undecided.raised(history)
+        unknown = undecided.raised(history) + undecided.before_all_that_ran(history)
+        return first + symptom_words.not_ruled_out(evidence, history) + unknown
     found = answers.answer(evidence, history, edges)
     if not (first and history.seen):
         return found

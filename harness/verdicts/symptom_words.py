@@ -138,7 +138,10 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
             " Make the script assert what is wrong."
         )
     if reporter.other_system(evidence):
-        return f"{_printed_instead(history)} That does not rule the bug out on the reporter's kind of machine."
+        return (
+            f"{_printed_instead(history)} That does not rule the bug out: the paste may be from other code than was"
+            " posted, or need the reporter's kind of machine."
+        )
     if evidence.question.symptom and evidence.question.symptom.expected:
         return f" None of them prints the expected output either, so all may have the bug.{_newest_output(history)}"
     why = "a pasted output may be shortened or from another script: make the script assert what is wrong."

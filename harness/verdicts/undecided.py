@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 
+from harness.verdicts.absence import lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.failures import same_failure
 from harness.verdicts.history import Edge, History
@@ -86,6 +87,17 @@ def too_old(history: History) -> str:
     if not (first.bad and before and before.verdict == "unsupported" and before.shown.failure):
         return ""
     return f" {name(before.column)} can't run the script ({_signature(before)})."
+
+
+def before_all_that_ran(history: History) -> str:
+    """For a symptom that shows nowhere. A release that only lacks a name can't have had the bug."""
+    if not history.releases or history.reported is not None:
+        return ""
+    before = next((cell for cell in reversed(history.cells) if cell.position < history.releases[0].position), None)
+    error = before.shown.outcome.raised if before else None
+    if before is None or error is None or lacks_name(error):
+        return ""
+    return f" The bug may be on {name(before.column)} or earlier, which can't run the script."
 
 
 def outlasted(history: History) -> str:

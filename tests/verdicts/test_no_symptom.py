@@ -400,9 +400,8 @@ def test_a_change_of_output_from_before_the_report_is_said_to_be_no_fix(bad, is_
     assert ("no fix: the bug was reported on 1.1.0, and 1.1.1 still prints the same." in row.answer) == is_said
 
 
-def test_an_answer_says_that_the_cpu_took_the_gpus_place():
-    assert "--device cuda follows it" in answer([FAIL, PASS], moved_to_cpu=True)[0].answer
-    assert "--device cuda" not in answer([FAIL, PASS])[0].answer
+def test_an_answer_ends_with_the_caveats_of_its_repro():
+    assert answer([FAIL, PASS], caveats=("That is on the CPU.",))[0].answer.endswith(" That is on the CPU.")
 
 
 def test_a_removal_is_no_answer_where_the_releases_before_it_cannot_tell():

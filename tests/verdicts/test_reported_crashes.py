@@ -104,7 +104,7 @@ def test_the_refusal_that_ends_a_crash_is_also_a_pass_before_it():
 
 def test_a_crash_that_follows_another_refusal_than_its_fix_may_be_older():
     other = raises("RuntimeError", "expected a 5-dimensional input")
-    assert "the crash may be older" in following("crash", "", [other, CRASH, CHECK]).answer
+    assert "the bug may be older" in following("crash", "", [other, CRASH, CHECK]).answer
     for truth in [CHECK, CRASH, CHECK], [PASS, CRASH, CHECK]:
         assert "may be older" not in following("crash", "", truth).answer
 

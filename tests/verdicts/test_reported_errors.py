@@ -455,3 +455,16 @@ def test_where_only_other_errors_show_their_last_change_is_dated():
     assert f"out of bounds. If that is the bug in another form, the change in {first} may be its fix." in row.answer
     later = following("exception", "RuntimeError: INTERNAL ASSERT FAILED", truth, bad=last)
     assert "may be its fix" not in later.answer
+
+
+def test_an_internal_assert_after_a_refusal_is_only_first_reached():
+    bug = raises("RuntimeError", "is_whole INTERNAL ASSERT FAILED, please report a bug")
+    row = following("exception", f"RuntimeError: {bug.raised.message}", [CHECK, bug, PASS])
+    assert row.answer.startswith("The failure was first reached in 1.1.0 (before which it raises ValueError")
+    assert "with other inputs the bug may be older" in row.answer
+
+
+def test_a_symptom_that_shows_nowhere_may_be_on_the_releases_that_stop_the_script():
+    told = "The bug may be on 1.0.0 or earlier, which can't run the script."
+    assert told in following("exception", "RuntimeError: no way to export", [EARLIER, PASS, PASS]).answer
+    assert "or earlier" not in following("exception", "RuntimeError: no way to export", [MISSING, PASS, PASS]).answer

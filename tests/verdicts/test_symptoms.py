@@ -176,7 +176,7 @@ def test_a_fix_from_before_the_report_is_not_given_as_its_fix(bad, doubted):
 
 def test_an_output_that_shows_nowhere_may_need_the_reporters_machine():
     row = following("output", "28", [prints("36")] * 2, seen_with={"os": "CentOS 7 (aarch64)"})
-    assert "does not rule the bug out on the reporter's kind of machine" in row.answer
+    assert "may be from other code than was posted, or need the reporter's kind of machine" in row.answer
 
 
 def test_a_start_after_the_report_is_not_given_as_the_bugs():
