@@ -47,8 +47,8 @@ _ANNOUNCES_OUTPUT = re.compile(
 _OUTPUT_HEADING = re.compile(rf"{_OUTPUT_LABEL.pattern}((for|of|on|from|with) [\w .]+\W*)?")
 _LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
 _EXPECTED_LABEL = re.compile(r"(?i)\W*(expected( \w+)?|(correct|desired) (results?|outputs?|behaviou?r))\W*")
-# It opens in the middle of a frame.
-_CUT_TRACEBACK = re.compile(r'\s* [^\n]+\n( +[~^]+\s*\n| +File ".*", line \d)')
+# It opens in the middle of a frame, of Python's or of IPython's.
+_CUT_TRACEBACK = re.compile(r'\s* [^\n]+\n( +[~^]+\s*\n| +File ".*", line \d)|\s*(\d+ .*\n *){0,5}-+> +\d+ \D')
 _CPP_PROGRAM = re.compile(r"\A\s*#include\b(?s:.*)\bint main\(")
 
 

@@ -50,6 +50,7 @@ _SET_UP = {
 _PYTHONS_FOLDER = re.compile(r"/python(3\.\d{1,2})/(?:site|dist)-packages/torch/")  # in a traceback
 _A_MAC = re.compile(r"(?i) on darwin$|@\S*(macbook|-mbp)")  # in Python's banner, or a shell's prompt
 _ON_A_SYSTEM = re.compile(rf"(?:\b(?i:on|under) (?:an? |the )?|\[)({OTHER_SYSTEM})")
+_ONLY_ON_A_SYSTEM = re.compile(rf"(?<!not )\b[Oo]nly (?:[\w.]+ ){{0,4}}(?:on|under) (?:an? |the )?({OTHER_SYSTEM})")
 _A_PYTHON = re.compile(r"(?i)\bpython[ -]?(3\.\d{1,2})\b")
 _NOT_GIVEN = re.compile(r"(?i)(no cuda|none|n/?a|no|could not collect)\b")
 
@@ -174,7 +175,9 @@ def _set_up(lines: list[str], *, title: str) -> dict[str, str]:
         if given:
             field_first = min(given, key=lambda each: "version" not in each[0].lower())
             found[key] = field_first[1].strip()
-    if (system := _ON_A_SYSTEM.search(title)) and not re.search(OTHER_SYSTEM, found.get("os", "")):
+    confining = (line for line in lines if "nly " in line and stance(line) != "contrast")
+    system = _ON_A_SYSTEM.search(title) or next(filter(None, map(_ONLY_ON_A_SYSTEM.search, confining)), None)
+    if system and not re.search(OTHER_SYSTEM, found.get("os", "")):
         found["os"] = system[1]  # a line on the OS may leave out the processor, or be of where it works
     if "os" not in found and any(map(_A_MAC.search, lines)):
         found["os"] = "macOS"

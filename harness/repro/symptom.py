@@ -27,7 +27,8 @@ _RAISED = re.compile(
     rf"({_NAMED_ERROR.pattern})"
 )
 _QUOTED_MESSAGE = re.compile(
-    r"(?i)\b(?:(?:raises|throws|fails with) (?:an? )?|(?:error|exception|message)(?: is| says| saying|:)? )"
+    r"(?i)\b(?:(?:raises|throws|fails with) (?:an? )?|(?:error|exception|message)(?: is| says| saying|:)? "
+    r"""|(?:causes|gives|gets?|got) (?:an? |the )?(?=[`"][^`"]+[`"] (?:error|exception)\b))"""
     r"""[`"]((?:[^`" ]+ ){2,}[^`"]+)[`"]"""
 )
 # Nobody writes a sentence of their own like these, so they need neither a class nor quotes.
@@ -101,7 +102,7 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     if _misses_an_error(said, facts, output):
         return output if _may_swallow_it(said, tree) else Symptom("no error", _wanted_error(said))
     warning = next((Symptom("warning", each.text) for each in seen if each.kind == "warning"), None)
-    if warning and _is_about_a_warning(said, tree) and not any(map(_says_wrong, facts)):
+    if warning and _is_about_a_warning(evidence, said, tree) and not any(map(_says_wrong, facts)):
         return warning
     # Output that is pasted beside another complaint is only there for the record.
     if any(any(wording.claims(wording.OTHER_TROUBLE, text)) for text in facts) and not any(map(_says_wrong, facts)):
@@ -112,9 +113,10 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     return output or _mentioned_exception(seen, said) or (warning if is_only_news else None) or _wished_away(said)
 
 
-def _is_about_a_warning(said: list[Sentence], tree: ast.Module) -> bool:
-    """The report complains of it or calls it an error, or its script turns warnings on."""
-    if any("warn" in each.text.lower() or _announces_an_error(each) for each in said):
+def _is_about_a_warning(evidence: Evidence, said: list[Sentence], tree: ast.Module) -> bool:
+    """The report complains of it, or calls it an error and has no other, or its script turns warnings on."""
+    is_called_an_error = not evidence.has_traceback and any(map(_announces_an_error, said))
+    if is_called_an_error or any("warn" in each.text.lower() for each in said):
         return True
     return re.search(r"(simplefilter|filterwarnings)\('(?!ignore)", ast.unparse(tree)) is not None
 

@@ -1,6 +1,7 @@
 """Whether a run said what a report says, allowing for rewording and rounding."""
 
 import difflib
+import itertools
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -44,17 +45,28 @@ def split_type(pasted: str) -> tuple[str, str]:
 
 def likeness(message: str, text: str) -> float:
     """From 0 to 1, for the line of `text` that is most like the message. A longer or shorter wording is no less so."""
-    wanted = _words(message)
+    wanted = _in_order(message)
     if not wanted:
         return 0.0
     lines = text.splitlines()
-    candidates = (_words(line, _LONGEST_LINE) for line in lines[:_MOST_LINES] + lines[_MOST_LINES:][-_MOST_LINES:])
-    least = min(_TELLING_WORDS, len(wanted))
-    return max((len(wanted & words) / max(least, min(len(wanted), len(words))) for words in candidates), default=0.0)
+    candidates = lines[:_MOST_LINES] + lines[_MOST_LINES:][-_MOST_LINES:]
+    return max((_share(wanted, _in_order(line, _LONGEST_LINE)) for line in candidates), default=0.0)
 
 
-def _words(line: str, most: int = _LONGEST_PASTED) -> set[str]:
-    return set(re.findall(r"[a-z]{2,}", without_incidentals(line, most).lower())) - _SMALL_WORDS
+def _share(wanted: list[str], said: list[str]) -> float:
+    """A long message holds the words of many a short one by chance, though no two of them side by side."""
+    ours, theirs = set(wanted), set(said)
+    is_by_chance = 2 * len(theirs) < len(ours) and set(itertools.pairwise(wanted)).isdisjoint(itertools.pairwise(said))
+    return len(ours & theirs) / (len(ours) if is_by_chance else min(len(ours), max(_TELLING_WORDS, len(theirs))))
+
+
+def _in_order(line: str, most: int = _LONGEST_PASTED) -> list[str]:
+    words = re.findall(r"[a-z]{2,}", without_incidentals(line, most).lower())
+    return [word for word in words if word not in _SMALL_WORDS]
+
+
+def _words(line: str) -> set[str]:
+    return set(_in_order(line))
 
 
 def exception_likeness(pasted: str, raised: Raised) -> float:

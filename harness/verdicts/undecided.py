@@ -54,7 +54,8 @@ def last_change_of_error(history: History) -> list[Edge]:
         return []
     before, after = history.cells[-len(stopped) - 1], stopped[0]
     is_after_the_report = history.reported is None or history.reported < after.position
-    return [(before, after)] if before.other_failure and is_after_the_report else []
+    of_set_up = any(cell.shown.outcome.raised and "OSError" in cell.shown.outcome.raised.types for cell in stopped)
+    return [(before, after)] if before.other_failure and is_after_the_report and not of_set_up else []
 
 
 def only_a_removal(history: History) -> str:

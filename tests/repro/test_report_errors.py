@@ -429,3 +429,21 @@ def test_an_error_that_is_proposed_is_a_missing_one(take, wish):
 def test_a_division_by_zero_error_is_pythons(take):
     symptom = take(fenced("torch.f(0)") + "Then a division by zero error occurs.", "issue.md").header.symptom
     assert symptom == Symptom("exception", "ZeroDivisionError")
+
+
+@pytest.mark.parametrize("context", ["", "      1 import torch\n"])
+def test_ipythons_traceback_may_begin_in_a_frame(take, context):
+    pasted = f"{context}----> 2 torch.f(1)\n      3 # more\n\nRuntimeError: no such method"
+    repro = take("It fails." + fenced("import torch\ntorch.f(1)") + fenced(pasted), "issue.md")
+    assert (repro.header.symptom.text, repro.script.count("torch.f")) == ("RuntimeError: no such method", 1)
+
+
+def test_a_warning_over_a_traceback_that_is_cut_short_is_not_the_error(take):
+    pasted = 'a.py:2: UserWarning: no such node\nTraceback (most recent call last):\n  File "a.py", line 2, in <module>'
+    text = "It raises an assertion error." + fenced("torch.f(1)") + "Error:" + fenced(pasted)
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "AssertionError")
+
+
+def test_a_quoted_message_may_come_before_the_word_error(take):
+    text = '# f causes "index 3 is out of range" error\n' + fenced("torch.f(1)")
+    assert take(text, "issue.md").header.symptom == Symptom("exception", "index 3 is out of range")

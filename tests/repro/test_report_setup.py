@@ -171,3 +171,15 @@ def test_a_traceback_that_names_no_error_still_says_that_the_bug_is_one(take):
 def test_beside_a_pasted_output_only_an_error_makes_a_report_about_failing(take, words, topic):
     text = words + fenced("print(torch.f(1))") + "output:" + fenced("Net()\ndef forward(self, x):\n    return x")
     assert take(text, "issue.md").topic == topic
+
+
+@pytest.mark.parametrize(
+    ("words", "system"),
+    [
+        ("I see it only with torch 2.4.0 on Windows.", "Windows"),
+        ("It fails, and not only on Windows.", None),
+        ("It only works on Windows.", None),
+    ],
+)
+def test_a_bug_that_is_only_on_one_system_was_seen_there(take, words, system):
+    assert take(f"# Odd sums\n\n{words}" + fenced("torch.f(1)"), "issue.md").header.seen_with.get("os") == system

@@ -468,3 +468,21 @@ def test_a_symptom_that_shows_nowhere_may_be_on_the_releases_that_stop_the_scrip
     told = "The bug may be on 1.0.0 or earlier, which can't run the script."
     assert told in following("exception", "RuntimeError: no way to export", [EARLIER, PASS, PASS]).answer
     assert "or earlier" not in following("exception", "RuntimeError: no way to export", [MISSING, PASS, PASS]).answer
+
+
+def test_a_short_error_is_not_a_long_one_that_holds_its_words_here_and_there():
+    pasted = "RuntimeError: Unknown layout: 9. If you added a new layout type, remember to give the printer its name"
+    other, shortened = (
+        raises("RuntimeError", "Unknown type name 'Layout'"),
+        raises("RuntimeError", "Unknown layout type"),
+    )
+    assert verdicts(following("exception", pasted, [other, other])) == "inconclusive inconclusive"
+    assert verdicts(following("exception", pasted, [shortened, PASS])) == "fail pass"
+
+
+def test_a_file_that_is_missing_in_new_words_is_no_fix():
+    old, new = (
+        raises("OSError", "could not load it"),
+        raises("FileNotFoundError", "no such library", bases=("OSError",)),
+    )
+    assert "may be its fix" not in following("crash", "", [old, new]).answer
