@@ -28,7 +28,7 @@ def next_columns(evidence: Evidence, history: History, releases: Releases) -> li
 
 def among_other_errors(history: History, releases: Releases) -> list[Column]:
     """Where the symptom shows nowhere, and no release runs the script to its end."""
-    return _middle(undecided.last_change_of_error(history), _unrun(history, releases))
+    return _middle(undecided.last_change_of_other_errors(history), _unrun(history, releases))
 
 
 def _unrun(history: History, releases: Releases) -> Releases:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import digits, doubts, luck, rewording, story, undecided
+from harness.verdicts import digits, doubts, luck, other_errors, rewording, story, undecided
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
 from harness.verdicts.differences import (
@@ -53,13 +53,15 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         text += _where_else(evidence, history)
         text += undecided.raised(history)
     elif not edges:
-        text = _always(evidence, history) + doubts.beside(history) + doubts.reworded(evidence, history)
+        text = _always(evidence, history) + other_errors.beside(history) + other_errors.reworded(evidence, history)
         text += doubts.maybe_intended(evidence, history)
     elif not edges[1:] and story.is_removal(history, edges[0][0][1]) and edges[0][1].may_be_own:
         text = _same_until_removed(evidence, history, edges[0][0])
     else:
-        text = changes(evidence, history, edges) + doubts.beside(history) + doubts.reworded(evidence, history)
-    text += doubts.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
+        text = (
+            changes(evidence, history, edges) + other_errors.beside(history) + other_errors.reworded(evidence, history)
+        )
+    text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history)
     if history.noise and (unsteady := unsteady_few(evidence, history.releases)):
@@ -125,7 +127,9 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         sentences += reported + [f"It {words}." for words in story.changes(history, of_failure)]
         if of_failure and story.is_removal(history, of_failure[-1][1]):
             closing.append(sentences.pop())  # it only ends the history, so the changes of output come first
-        closing += doubts.new_check(history) if reported else doubts.which_errors(evidence, history, of_failure)
+        closing += (
+            other_errors.new_check(history) if reported else other_errors.which_errors(evidence, history, of_failure)
+        )
     of_warnings = [edge for edge in of_output if only_warnings_differ(evidence, history, edge)]
     of_lines = [edge for edge in of_output if edge not in of_warnings] + across_failures(evidence, history)
     if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):

@@ -18,7 +18,7 @@ def no_release_decided(history: History) -> str:
         first, last = name(stopped[0].column), name(stopped[-1].column)
         span = f"each release tried from {first} to {last}" if stopped[1:] else last
         fails = f"On {span} it fails with {_signature(stopped[-1])}."
-        for before, after in last_change_of_error(history):
+        for before, after in last_change_of_other_errors(history):
             fails += (
                 f" On {name(before.column)} it fails with {_signature(before)}."
                 f" If that is the bug in another form, the change {where(before, after)} may be its fix."
@@ -47,7 +47,7 @@ def _newest_that_stop_alike(history: History) -> list[Judged]:
     return [*itertools.takewhile(is_alike, reversed(history.cells))][::-1]
 
 
-def last_change_of_error(history: History) -> list[Edge]:
+def last_change_of_other_errors(history: History) -> list[Edge]:
     """Where every release raises something else than the symptom, and the newest error came after the report."""
     stopped = [] if history.releases or not history.hunting else _newest_that_stop_alike(history)
     if not stopped or len(stopped) == len(history.cells):

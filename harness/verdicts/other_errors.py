@@ -1,0 +1,126 @@
+"""The errors beside a bug, or in its place, in words. Each may be its fix, or the bug in another form."""
+
+import itertools
+from collections.abc import Sequence
+
+from harness.verdicts import absence, lookalikes, rewording, story
+from harness.verdicts.cells import Judged
+from harness.verdicts.evidence import Evidence
+from harness.verdicts.history import Edge, History
+from harness.verdicts.story import name, where
+
+_MOST_QUOTED = 3  # errors
+
+
+def beside(history: History) -> str:
+    """What the undecided releases next to the bug do: raise at its line, or keep the newest from saying anything."""
+    newest, stretches = history.releases[-1], lookalikes.stretches(history)
+    sentences = [lookalikes.in_words(history, stretch) for stretch in stretches]
+    after = [cell for cell in history.cells if cell.position > newest.position] if newest.bad else []
+    otherwise = [cell for cell in after if cell.shown.clean and cell.other_failure]
+    told = [next(cells) for _, cells in itertools.groupby(otherwise, lambda cell: cell.reason)][:_MOST_QUOTED]
+    told += [cell for cell in after if cell.shown.failure][:1]
+    for cell in sorted(told, key=lambda cell: cell.position):
+        reason = (cell.reason or "").rstrip(".")
+        if any(cell is stretch[0] for stretch in stretches):
+            continue
+        if _is_refusal(newest, cell):
+            sentences.append(f"From {name(cell.column)} {reason}. If torch is right to refuse that, it is the fix.")
+        else:
+            sentences.append(f"{name(cell.column)} can't tell, since {reason}.")
+    return "".join(f" {sentence}" for sentence in sentences)
+
+
+def _is_refusal(last_bad: Judged, cell: Judged) -> bool:
+    """A check on the way to where the release before it had the bug."""
+    return cell.other_failure and cell.position == last_bad.position + 1 and _is_a_check(cell)
+
+
+def _is_a_check(cell: Judged) -> bool:
+    """It ends in an error that torch raises on purpose."""
+    failure = cell.shown.failure
+    if not (failure and failure.raised):
+        return False
+    on_purpose = failure.raised.deliberate or absence.by_an_operator(failure.raised)
+    return on_purpose and not (failure.is_crash or cell.shown.absent or absence.by_own_check(failure.raised))
+
+
+def reworded(evidence: Evidence, history: History) -> str:
+    if not history.hunting:
+        return "".join(_another_error(history, edge) for edge in rewording.edges(evidence, history))
+    if moved := rewording.last_change_of_line(evidence, history):
+        return _at_another_line(moved[0])
+    newest = history.releases[-1]
+    if not rewording.is_reworded(evidence, newest):
+        return ""
+    edges = rewording.edges(evidence, history)
+    if not edges:
+        return (
+            f" On {name(newest.column)} the message is another: {newest.failures[0].signature.rstrip('.')}."
+            " If the wording is the bug, give it to --expect."
+        )
+    told = [f"{where(*edge, 'from')}: {edge[1].failures[0].signature.rstrip('.')}" for edge in edges]
+    if newest.failures[0].signature != edges[-1][1].failures[0].signature:
+        told.append(f"on {name(newest.column)}: {newest.failures[0].signature.rstrip('.')}")
+    which = "one of these" if told[1:] else "that"
+    return f" The message is another {'; and another '.join(told)}. If the wording is the bug, {which} may be its fix."
+
+
+def _at_another_line(edge: Edge) -> str:
+    old, new = (cell.failures[0] for cell in edge)
+    return (
+        f" Only the error's class was reported, and {where(*edge, 'from')} it is raised at line {new.line}"
+        f" ({new.signature.rstrip('.')}), not at line {old.line} ({old.signature.rstrip('.')})."
+        " If the older one is the bug, it ends there."
+    )
+
+
+def _another_error(history: History, edge: Edge) -> str:
+    before, after = edge
+    told = f" On {name(before.column)} the error is another: {before.failures[0].signature.rstrip('.,')}."
+    if history.reported is not None and history.reported >= after.position:
+        return f"{told} It changes {where(*edge)}."
+    if all(cell.failures[0].signature.startswith("Unsupported:") for cell in edge):
+        return f"{told} The graph breaks on both sides of the change {where(*edge)}, which may be only a rewording."
+    return f"{told} The change {where(*edge)} may be only a rewording, or else a check that fixed that error."
+
+
+def in_other_words_before(evidence: Evidence, history: History) -> str:
+    loose = rewording.loosely_before(evidence, history)
+    if not loose:
+        return ""
+    return (
+        f" Up to {name(loose[-1].column)} the error is worded otherwise"
+        f" ({loose[-1].failures[0].signature.rstrip('.')}): if that is another bug, this one began later."
+    )
+
+
+def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) -> list[str]:
+    """Nothing ties these to the user's bug, and the name of a class is too little to tell by."""
+    untold = (edge for edge in edges if not story.keeps_from_the_check(history, *edge))
+    failing = (cell for edge in untold for cell in edge if cell.bad and not story.is_removal(history, cell))
+    errors = {cell.failures[0].signature.rstrip(".:"): name(cell.column) for cell in failing if cell.failures[0].raised}
+    told = [f"on {release}, {error}" for error, release in list(errors.items())[-_MOST_QUOTED:]]
+    doubt = "Check that the error is the bug's"
+    if evidence.question.repro.topic == "output":
+        doubt = "The report speaks of no error, so this may be another bug"
+    if told and (check := _check_after_the_report(history, edges)):
+        doubt = f"If torch is right to refuse the script, {name(check.column)} has the fix, and if not, another bug"
+    return [f"{doubt}: {'; '.join(told)}."] if told else []
+
+
+def new_check(history: History) -> list[str]:
+    """An error on purpose that has taken the place of the reported release's own, and stays."""
+    later = [edge for edge in history.edges if history.reported is not None and edge[1].position > history.reported]
+    if len(later) != 1 or not (later[0][1].bad and _is_a_check(later[0][1])):
+        return []
+    error = later[0][1].failures[0].signature.rstrip(".")
+    return [f"The new error is {error}. If torch is right to refuse the script so, that is the fix."]
+
+
+def _check_after_the_report(history: History, edges: Sequence[Edge]) -> Judged | None:
+    """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
+    refusing = [*itertools.takewhile(lambda cell: cell.bad and _is_a_check(cell), reversed(history.releases))]
+    if not (refusing and history.runs_where_reported):
+        return None
+    return next((after for before, after in edges if after is refusing[-1] and not before.bad), None)
