@@ -23,7 +23,7 @@ _LONGEST_QUOTE = 100
 _FORMATTING = (
     (re.compile(r"grad_fn=<[^>]*>+"), "grad_fn"),
     (re.compile(r"<\w+Backward\w* object"), "<Backward object"),
-    (re.compile(r"\b0x[0-9a-fA-F]+\b|(?<![.\w])\d{14,15}\b"), "ADDRESS"),
+    (re.compile(r"\b0x[0-9a-fA-F]+\b|(?<![.\w])\d{14,15}\b(?!\.)"), "ADDRESS"),
     (re.compile(r"(<scratch>|/proc/\d+/cwd/\d+)/tmp/[\w.-]+"), "TEMPORARY"),
     (re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"), "UUID"),
     (re.compile(r"(\b\d{4}-\d\d-\d\d[ T_])?\b\d\d:\d\d:\d\d([.,]\d+)?\b"), "CLOCK"),

@@ -273,3 +273,12 @@ def test_residues_in_place_of_pasted_zeros_are_no_change_where_the_inputs_are_ra
     truth = [prints("tensor([-1.4231e-10, 4.3188e-08])"), prints("tensor([0., 0.])")]
     row = following("output", "tensor([0., 0.])", truth, script=f"import torch\nprint(torch.f(torch.{inputs}(2)))")
     assert verdicts(row) == f"{verdict} fail"
+
+
+def test_a_paste_that_was_tidied_by_hand_matches_what_is_printed():
+    truth = [
+        prints("want=inf got=322842423984128.0"),
+        prints("want=inf got=1735128777123430.5"),
+        prints("want=inf got=inf"),
+    ]
+    assert verdicts(following("output", "want=+inf got=3.22842e+14", truth)) == "fail pass pass"

@@ -13,6 +13,7 @@ from harness.verdicts.failures import Failure, without_incidentals
 from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
+_ONLY_RETYPED = re.compile(r", *(?=\))|\+(?=inf\b)")  # as in (3,) for a size, and in +inf
 _LONGEST_OUTPUT = 150  # characters, in a reason
 
 
@@ -66,7 +67,7 @@ class ByOutput(BySymptom):
             yield pasted, matching.same_value
             yield pasted, matching.near_value
             yield pasted, matching.same_as_retyped
-            yield lines_of(re.sub(r", *\)", ")", self._symptom.text)), matching.same_as_retyped  # (3,) for a size
+            yield lines_of(_ONLY_RETYPED.sub("", self._symptom.text)), matching.same_as_retyped
             yield without_repeats, matching.same_value
         if self._evidence.traits.uses_random:
             yield matching.beyond_chance(pasted), matching.same_value
