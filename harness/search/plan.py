@@ -12,7 +12,7 @@ from harness.search.second_looks import Releases
 from harness.values.axis import Axis, Column
 from harness.values.builds import Build
 from harness.values.runs import Run
-from harness.verdicts import confidence, owners, story
+from harness.verdicts import absence, confidence, owners, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
@@ -163,7 +163,8 @@ def _hints(evidence: Evidence, history: History, goal: Goal, cached: Collection[
     nightlies = [index for index, columns in enumerate(releases) if _is_nightly(columns)]
     hinted = *axis.around(question.reported_release), *axis.around(question.good or header.good)
     optional = {*nightlies, *devices.not_worth_running(evidence, releases)}
-    optional.update(indexes[position] for position in _among_stops(history) if position in indexes)
+    spared = (*_among_stops(history), *_before_a_name_came(history))
+    optional.update(indexes[position] for position in spared if position in indexes)
     if goal.landmarks_only and not goal.every_release and not history.edges:
         optional.update(index for position, index in indexes.items() if not axis.opens_series(position))
         optional -= {0, len(releases) - 1} - set(nightlies)
@@ -204,3 +205,16 @@ def _among_stops(history: History) -> list[int]:
     run = sorted({cell.position for cell in history.cells})
     spans = (range(low + 1, high) for low, high in itertools.pairwise(run) if {low, high} <= stopped)
     return [position for span in spans for position in span if not history.axis.opens_series(position)]
+
+
+def _before_a_name_came(history: History) -> range:
+    """The releases between two that lack a name which the script uses, once a later one has been seen to have it."""
+    first = next((cell.position for cell in history.cells if cell.decided or cell.shown.clean), -1)
+    earlier = [cell for cell in history.cells if cell.position < first]
+    lacking = [cell.position for cell in itertools.takewhile(_lacks_a_name, earlier)]
+    return range(lacking[0] + 1, lacking[-1]) if lacking else range(0)
+
+
+def _lacks_a_name(cell: Judged) -> bool:
+    raised = cell.shown.outcome.raised
+    return cell.verdict == "unsupported" and raised is not None and absence.lacks_name(raised)

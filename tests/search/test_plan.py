@@ -237,3 +237,14 @@ def test_what_triton_raises_on_the_simulator_is_no_failure(message, file):
     outcome = Outcome(1, raised=Raised(("AssertionError", "Exception"), message, frames))
     row, _ = answer([outcome] * 2, header={"device": "simulated"})
     assert {(cell.verdict, cell.reason) for cell in row.cells} == {("inconclusive", "Triton is not simulated")}
+
+
+@pytest.mark.parametrize(
+    ("too_old", "is_spared"), [(MISSING, True), (raises("RuntimeError", "\"f\" not implemented for 'Half'"), False)]
+)
+def test_releases_between_two_that_lack_a_name_are_spared(too_old, is_spared):
+    row, _ = answer([too_old] * 24 + [PASS] * 8, every=False, script="assert f()")
+    tried = [cell.verdict for cell in row.cells]
+    assert tried.count("pass") == 8
+    assert (tried.count("unsupported") <= 8) == is_spared
+    assert row.cells[-9].build == builds(32)[23]
