@@ -211,7 +211,8 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
             steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
         what = "Part of the" if rewording.start_of_the_whole_output(evidence, history) else "The"
         return f"{what} reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
-    steps = [f"already there in {name(oldest.column)}"] if oldest.bad else []
+    is_dated = oldest.bad and not doubts.before_the_name_came(history)
+    steps = [f"already there in {name(oldest.column)}"] if is_dated else []
     steps += [_step(evidence, history, edge) for edge in edges]
     question = evidence.question
     what = "rise in memory" if question.larger_than else "slowdown" if question.slower_than else "failure"

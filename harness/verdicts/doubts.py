@@ -43,7 +43,7 @@ def before_the_name_came(history: History) -> str:
         return ""
     if history.reported is not None and history.reported <= oldest.position:
         return ""
-    return " A release from before that feature lacks the name too, so the bug may have begun later."
+    return " Its start can't be dated: a release from before that feature lacks the name too."
 
 
 def crash_after_a_refusal(evidence: Evidence, history: History) -> Edge | None:

@@ -441,8 +441,9 @@ def test_a_release_that_gets_on_to_the_scripts_own_undefined_name_is_past_the_er
 
 
 def test_a_name_that_is_missing_from_the_start_does_not_date_the_bug():
-    pasted, doubt = "AttributeError: module 'torch' has no attribute 'new'", "the bug may have begun later"
-    assert doubt in following("exception", pasted, [MISSING, MISSING, PASS], bad="1.1.0").answer
+    pasted, doubt = "AttributeError: module 'torch' has no attribute 'new'", "Its start can't be dated"
+    row = following("exception", pasted, [MISSING, MISSING, PASS], bad="1.1.0")
+    assert row.answer.startswith(f"The failure was fixed in 1.1.1. {doubt}")
     assert doubt not in following("exception", pasted, [PASS, MISSING, PASS], bad="1.1.0").answer
 
 
