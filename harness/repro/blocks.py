@@ -13,7 +13,7 @@ from harness.repro.syntax import line_ranges, try_parse
 from harness.repro.wording import stance
 
 IMPORTS_TORCH = re.compile(r"(?m)^[^\w\n]*(import|from) torch\b")
-_USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
+USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 _DEVICE = re.compile(r"(?i)\b(cpu|gpu|cuda|but|however|whereas|while)\b")
 
 
@@ -67,7 +67,7 @@ def _repeats_on_a_gpu(block: Block, first: Block) -> bool:
     if not all(tree and not names.unknown(tree) and prints(tree) for tree in scripts):
         return False
     is_compared = _DEVICE.search(f"{first.lead_in} {block.lead_in}") or stance(block.lead_in) != "neutral"
-    return bool(_USES_GPU.search(block.text) and not _USES_GPU.search(first.text) and not is_compared)
+    return bool(USES_GPU.search(block.text) and not USES_GPU.search(first.text) and not is_compared)
 
 
 def _without_asides(blocks: list[Block]) -> list[Block]:

@@ -6,18 +6,34 @@ import re
 from msgspec.structs import replace
 
 from harness.repro import wording
+from harness.repro.blocks import IMPORTS_TORCH, USES_GPU
 from harness.repro.report import Report
-from harness.repro.syntax import parse_any, rewritable, rewrite
+from harness.repro.syntax import line_ranges, parse_any, rewritable, rewrite
 from harness.repro.traits import traits_of
 from harness.values.repro import Symptom
 
+_ON_THE_CPU_ALONE = "That is on the CPU alone. The GPU's history may be another: --device cuda follows it."
 _GPU = r"(?:cuda|gpus?)"
 _ACCELERATOR = re.compile(rf"(?i)(?<![\w.])(?:{_GPU}|mps|xpu|rocm)\b")
 _ON_THE_CPU = re.compile(r"(?i)\b(on|for|in) (the )?cpu\b|\bcpu (version|kernel|implementation)|\[cpu\]")
 _ON_BOTH = re.compile(rf"(?i)\b(on|for|in|with) (both )?(the )?(cpu and (on )?{_GPU}|{_GPU} and (on )?cpu)\b")
+_CLAUSE_END = re.compile(r"(?i)[;,(] ?|\b(?:but|whereas|while)\b")
 _SETS_APART = re.compile(r"(?i)\b(differ|inconsisten|mismatch|discrepan|between|vs|versus|compar|than|same|but|only)")
 _COMPARES = re.compile(r"""(?i)close|equal|diff|\b(abs|dist|norm)\(|[=!]=|\.cpu\(\)|\bto\(['"]cpu""")
 _DEVICE_PRINTED = re.compile(r",\s*device='cuda:\d+'")
+
+
+def leave_out_gpu_scripts(report: Report, changes: list[str]) -> None:
+    """Where the CPU is blamed and each block is a script of its own, those for a GPU are only there to compare with."""
+    scripts = {block: "\n".join(report.code[block.start : block.stop]) for block in report.blocks_of_code}
+    for_a_gpu = [block for block, code in scripts.items() if USES_GPU.search(code)]
+    are_whole = all(map(IMPORTS_TORCH.search, scripts.values()))
+    if not (0 < len(for_a_gpu) < len(scripts) and are_whole and _blames_the_cpu(report)):
+        return
+    report.set_aside([index for block in for_a_gpu for index in block if report.code[index].strip()])
+    where = line_ranges(index + 1 for block in for_a_gpu for index in block)
+    changes.append(f"Left out the GPU's code at {where}, since the report says that the bug is on the CPU.")
+    report.caveats.append(_ON_THE_CPU_ALONE)
 
 
 def move_to_the_cpu(report: Report, symptom: Symptom | None, changes: list[str]) -> Symptom | None:
@@ -29,9 +45,7 @@ def move_to_the_cpu(report: Report, symptom: Symptom | None, changes: list[str])
         return symptom
     report.code = script.split("\n")
     changes.append("Put the CPU in the GPU's place, since the report says that the bug is there.")
-    report.caveats.append(
-        "That is with the CPU in the GPU's place. The GPU's history may be another: --device cuda follows it."
-    )
+    report.caveats.append(_ON_THE_CPU_ALONE)
     return symptom and replace(symptom, text=_cpus_values(symptom.text), expected=_cpus_values(symptom.expected))
 
 
@@ -49,17 +63,25 @@ def _title(report: Report) -> str:
 
 
 def _blames_the_cpu(report: Report) -> bool:
-    """The title says that the fault is on the CPU, or a sentence says that it is on both alike."""
-    title = _title(report)
-    if _ON_THE_CPU.search(title) and not _ACCELERATOR.search(title) and _tells_of_one_fault(title):
-        return True
-    lines = (line[: wording.LONGEST] for line in [report.title, *report.prose])
+    """The title or the first sentence puts the fault on the CPU, or any sentence puts it on both alike."""
+    lines = [line[: wording.LONGEST] for line in [report.title, *report.prose] if len(line.split()) > 2]
+    first = next((line for line in lines if line != _title(report) and not line.startswith("#")), "")
+    if any(map(_is_of_the_cpu_alone, [_title(report), *wording.sentences(first)[:1]])):
+        return not _ACCELERATOR.search(_title(report)) or _is_of_the_cpu_alone(_title(report))
     sentences = (each for line in lines if _ON_BOTH.search(line) for each in wording.sentences(line))
-    return any(_ON_BOTH.search(each) and _tells_of_one_fault(each) for each in sentences)
+    return any(_ON_BOTH.search(each) and _is_a_fault(each) and not _SETS_APART.search(each) for each in sentences)
 
 
-def _tells_of_one_fault(sentence: str) -> bool:
-    return wording.stance(sentence) == "actual" and not _SETS_APART.search(sentence)
+def _is_of_the_cpu_alone(sentence: str) -> bool:
+    """One clause has the fault on the CPU, and any that names a GPU says that it is right there."""
+    clauses = _CLAUSE_END.split(sentence)
+    of_a_gpu = [clause for clause in clauses if _ACCELERATOR.search(clause)]
+    of_the_cpu = [clause for clause in clauses if _ON_THE_CPU.search(clause) and clause not in of_a_gpu]
+    return any(map(_is_a_fault, of_the_cpu)) and all(wording.stance(clause) == "contrast" for clause in of_a_gpu)
+
+
+def _is_a_fault(words: str) -> bool:
+    return wording.stance(words) == "actual" or wording.WRONG_VALUE.search(words) is not None
 
 
 def _without_gpu(script: str) -> str | None:

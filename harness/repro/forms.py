@@ -77,8 +77,11 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep
     releases = seen_on(report)
     if not report.is_bare:
         _leave_out_collect_env(report, changes)
+    may_lose_its_gpu = not (report.is_bare or keep_gpu)
+    if may_lose_its_gpu:
+        devices.leave_out_gpu_scripts(report, changes)
     symptom = read_symptom(report, releases, changes)
-    if not (report.is_bare or keep_gpu):
+    if may_lose_its_gpu:
         symptom = devices.move_to_the_cpu(report, symptom, changes)
     if symptom is None and not report.is_bare:
         devices.note_an_unused_device(report)

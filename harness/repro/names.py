@@ -15,7 +15,7 @@ from harness.repro.syntax import at_line, dotted, first_line, last_line, parse, 
 # For a name used as `name.something`.
 _MODULES = {
     **{name: f"import {name}" for name in ("torch", "numpy", "torchvision", "pytest", "scipy")},
-    **{name: f"import {name}" for name in ("onnx", "onnxruntime", "einops", "torchaudio", "transformers")},
+    **{name: f"import {name}" for name in ("onnx", "onnxruntime", "einops", "torchaudio", "transformers", "jax")},
     **{name: f"from torch import {name}" for name in ("nn", "optim", "autograd", "jit", "fx", "distributions")},
     **{name: f"from torchvision import {name}" for name in ("transforms", "models")},
     "F": "import torch.nn.functional as F",

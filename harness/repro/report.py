@@ -1,5 +1,6 @@
 """A user's text beside the code that was taken from it."""
 
+import itertools
 from dataclasses import dataclass, field
 
 
@@ -27,6 +28,12 @@ class Report:
     @property
     def prose(self) -> list[str]:
         return [line for index, line in enumerate(self.lines) if index not in self.verbatim]
+
+    @property
+    def blocks_of_code(self) -> list[range]:
+        groups = itertools.groupby(range(len(self.lines)), self.verbatim.__contains__)
+        blocks = (list(numbers) for is_verbatim, numbers in groups if is_verbatim)
+        return [range(block[0], block[-1] + 1) for block in blocks if any(self.code[index].strip() for index in block)]
 
     def set_aside(self, indices: list[int]) -> None:
         """Takes these lines of code out of the script, as a contrast."""

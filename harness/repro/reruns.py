@@ -1,6 +1,5 @@
 """Code that a report gives twice, once for each of two releases. It is run once, and only one result is the bug."""
 
-import itertools
 import re
 
 from harness.repro import wording
@@ -13,9 +12,8 @@ _SERIES = re.compile(r"(?<![\w.])v?([012])\.(\d{1,2}|x)\b")
 
 
 def leave_out_reruns(report: Report, releases: SeenOn, changes: list[str]) -> None:
-    blocks = _blocks_of_code(report)
     by_code: dict[str, list[range]] = {}
-    for block in blocks:
+    for block in report.blocks_of_code:
         by_code.setdefault(_code_in(report, block), []).append(block)
     for copies in by_code.values():
         if not copies[1:] or (kept := _with_the_bug(report, copies, releases)) is None:
@@ -23,12 +21,6 @@ def leave_out_reruns(report: Report, releases: SeenOn, changes: list[str]) -> No
         for block in copies:
             if block != kept:
                 _set_aside(report, block, kept, changes)
-
-
-def _blocks_of_code(report: Report) -> list[range]:
-    groups = itertools.groupby(range(len(report.lines)), report.verbatim.__contains__)
-    blocks = (list(numbers) for is_verbatim, numbers in groups if is_verbatim)
-    return [range(block[0], block[-1] + 1) for block in blocks if any(report.code[index].strip() for index in block)]
 
 
 def _code_in(report: Report, block: range) -> str:

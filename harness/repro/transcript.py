@@ -8,6 +8,7 @@ from harness.repro.interactive import echo_all, echo_last, without_magics
 from harness.repro.pasted import OUTPUT_BEGINS, VALUE, is_pasted_value, sift
 from harness.repro.syntax import dedent, indent_of, try_parse, without_docstrings
 
+_NARROWEST_TERMINAL = 79
 _PROMPT = re.compile(r"\s*(?:>>>(?!>)|(?P<ipython>In ?\[[\d *]*\]:)) ?")
 _CONTINUATION = re.compile(r"\s*\.{3,}(?:: ?| |$|(?=\t))")
 _GOES_ON = re.compile(r"(else|elif|except|finally)\b|[)\]}]|$")
@@ -87,7 +88,7 @@ def _was_mistyped(entry: _Entry) -> bool:
 
 
 def _code(entry: _Entry, changes: list[str], known: set[str]) -> list[str]:
-    source = without_magics(dedent(entry.source), changes)
+    source = without_magics(dedent(_unwrapped(entry, changes)), changes)
     text = "\n".join(source).strip()
     if re.fullmatch(r"(exit|quit)(\(\))?", text) or (len(source) == 1 and text and _is_output(text)):
         return []
@@ -99,3 +100,18 @@ def _code(entry: _Entry, changes: list[str], known: set[str]) -> list[str]:
         # The report is about the exception. Printing the value would only read back what a simulator never computed.
         return source
     return echo_last(source) if entry.ipython else echo_all(source)
+
+
+def _unwrapped(entry: _Entry, changes: list[str]) -> list[str]:
+    """IPython breaks a line at the terminal's edge, even within a word, and puts a prompt before the rest."""
+    widest = max(map(len, entry.source))
+    if not entry.ipython or widest + entry.width < _NARROWEST_TERMINAL or try_parse("\n".join(dedent(entry.source))):
+        return entry.source
+    lines = list(entry.source)
+    for index in reversed(range(len(lines) - 1)):
+        if len(entry.source[index]) == widest:
+            lines[index : index + 2] = lines[index] + lines[index + 1], ""
+    if not try_parse("\n".join(dedent(lines))):
+        return entry.source
+    changes.append("Joined a line that the terminal had broken.")
+    return lines

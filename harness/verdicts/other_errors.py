@@ -20,6 +20,7 @@ def beside(history: History) -> str:
     otherwise = [cell for cell in after if cell.shown.clean and cell.other_failure]
     told = [next(cells) for _, cells in itertools.groupby(otherwise, lambda cell: cell.reason)][:_MOST_QUOTED]
     told += [cell for cell in after if cell.shown.failure][:1]
+    told = told or [cell for cell in after if cell.shown.ran and cell.reason][:1]
     for cell in sorted(told, key=lambda cell: cell.position):
         reason = (cell.reason or "").rstrip(".")
         if any(cell is stretch[0] for stretch in stretches):

@@ -611,3 +611,9 @@ def test_a_heading_may_say_whose_output_follows(take, execute):
         '### Code\nimport math\nprint(math.floor(2.5))\n\n### Output of both runs\n  "first": "2",\n  "second": "3",\n'
     )
     assert execute(take(text, "issue.md")).stdout == "2\n"
+
+
+def test_a_line_that_ipython_broke_at_the_terminals_edge_is_joined(take, execute):
+    line = f"size = max([{'1, ' * 22}2], default=0)"
+    session = f"In [1]: import math\n   ...: {line[:-6]}\n   ...: {line[-6:]}\n\nIn [2]: print(size)"
+    assert execute(take("It is odd." + fenced(session), "issue.md")).stdout == "2\n"

@@ -12,6 +12,10 @@ CODE = 'import torch\nx = torch.ones(2, device="cuda:0")\nprint(x.f())\nprint(to
     [
         ("# Incorrect sums on CPU", True),
         ("# Odd sums\n\nIt reproduces on both CPU and CUDA.", True),
+        ("# Wrong sums on CPU (they are correct on GPU)", True),
+        ("# Odd sums\n\nTracing gives different values on cpu. Here it is.", True),
+        ("# Wrong sums on CUDA\n\nAt first I had a wrong shape on CPU.", False),
+        ("# Different values on CPU, and on the GPU", False),
         ("# Incorrect sums on CUDA", False),
         ("# Sums are fine on CPU", False),
         ("# Wrong on the GPU, unlike on CPU", False),
@@ -55,3 +59,11 @@ def test_the_values_followed_are_the_cpus_where_any_were_pasted(take, pasted, fo
 def test_a_device_that_only_the_title_names_is_said_not_to_have_run(take, title, named):
     caveats = take(f"# {title}\n" + fenced("print(torch.ones(2).f())"), "issue.md").caveats
     assert [named in caveat for caveat in caveats] == [True] * bool(named)
+
+
+@pytest.mark.parametrize(("title", "keeps_gpu"), [("Wrong sums on cpu", False), ("Wrong sums on cuda", True)])
+def test_a_second_script_for_the_gpu_is_a_contrast_where_the_cpu_is_blamed(take, title, keeps_gpu):
+    on_cpu, on_gpu = (fenced(f"import torch\nprint(torch.ones(1, device='{name}').f())") for name in ("cpu", "cuda"))
+    text = f"# {title}\n{on_cpu}{fenced('tensor([1.])')}But on cuda:{on_gpu}{fenced('tensor([2.])')}"
+    repro = take(text, "issue.md")
+    assert ("cuda" in repro.script.partition("import")[2], "2." in repro.header.symptom.text) == (keeps_gpu, keeps_gpu)

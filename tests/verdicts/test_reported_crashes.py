@@ -124,3 +124,8 @@ def test_a_crash_at_exit_shows_though_the_script_raised_first():
     row = following("crash", "", [CHECK, at_exit, at_exit, CHECK], bad="1.1.0")
     assert verdicts(row) == "pass fail fail pass"
     assert row.cells[1].signature == "signal 6 (SIGABRT) at exit, after an exception"
+
+
+def test_the_releases_after_the_last_crash_say_why_they_cannot_tell():
+    no_room = raises("OSError", "[Errno 28] No space left on device")
+    assert " 1.1.1 can't tell, since " in following("crash", "", [CRASH, CRASH, no_room, no_room]).answer
