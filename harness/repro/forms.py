@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from harness.errors import UsageError
 from harness.repro import devices
 from harness.repro.interactive import echo, echo_result
-from harness.repro.mending import plain_characters, with_python_prompts
+from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
 from harness.repro.pasted import is_pasted_value, sift
 from harness.repro.plots import print_plots
 from harness.repro.report import Report
@@ -197,6 +197,7 @@ def _whole_script(lines: list[str], code: list[str], changes: list[str]) -> Repo
 
 
 def _from_mixed(lines: list[str], suffix: str, changes: list[str]) -> Report:
+    lines = with_true_fences(lines, changes)
     outside_docstrings = without_docstrings("\n".join(lines))
     if not (_FENCE.search(outside_docstrings) or _ISSUE_HEADING.search(outside_docstrings)):
         prompted = with_python_prompts(lines, ("$",), changes)

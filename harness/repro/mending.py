@@ -18,6 +18,7 @@ PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ((?:"(?:\\.|[^"\\
 
 _STRING_OR_CURLY = re.compile(r"""(?<![“‘])"[^"\n“”]*"|(?<!\w)[rbf]?'[^'\n‘’]*'|([“”„‘’])""")  # noqa: RUF001
 _STRING_OR_ENTITY = re.compile(r""""[^"\n]*"|(?<!\w)[rbf]?'[^'\n]*'|(&(?:gt|lt|amp|quot|apos|nbsp|#\d{2,3}|#x\w\w);)""")
+_QUOTES_FOR_A_FENCE = re.compile(r"(?ms)^[ \t]*'''[Pp]y(?:thon)?[ \t#]*(\n(?:(?!''').)*)'''[ \t]*$")
 _OTHER_PROMPT = re.compile(r"(\s*)(\$|>>?) (.*)")
 _STEP = re.compile(r"\s*(?:\d{1,2}[.)]|(?P<bullet>[-*+])) +(?P<rest>\S.*)")
 _SPAN = re.compile(r"`+([^`]+)`+")
@@ -45,6 +46,14 @@ def plain_characters(line: str) -> str:
         return '"' if found[1] in "“”„" else "'"
 
     return _STRING_OR_CURLY.sub(straighten, _STRING_OR_ENTITY.sub(unescape, line))
+
+
+def with_true_fences(lines: list[str], changes: list[str]) -> list[str]:
+    """Quotes that were typed for a fence would make a string of all the code. Only a language's name tells them."""
+    text, count = _QUOTES_FOR_A_FENCE.subn(r"```python\1```", "\n".join(lines))
+    if count:
+        changes.append("Took the quotes around a block of Python for a fence.")
+    return text.split("\n")
 
 
 def with_python_prompts(lines: list[str], signs: tuple[str, ...], changes: list[str]) -> list[str]:

@@ -47,7 +47,9 @@ _MEMBERS_BY_MODULE = {
     "torch": "Tensor tensor FloatTensor LongTensor",
     "torch.nn": f"Module Parameter {_LAYERS}",
     "torch.optim": "Adagrad Adam AdamW LBFGS RMSprop SGD",
-    "torch.optim.lr_scheduler": "CosineAnnealingLR ExponentialLR LambdaLR LinearLR OneCycleLR ReduceLROnPlateau StepLR",
+    "torch.optim.lr_scheduler": """ChainedScheduler ConstantLR CosineAnnealingLR CosineAnnealingWarmRestarts CyclicLR
+        ExponentialLR LambdaLR LinearLR MultiStepLR OneCycleLR PolynomialLR ReduceLROnPlateau SequentialLR StepLR""",
+    "torch.nested": "nested_tensor",
     "torch.distributions": "Bernoulli Beta Categorical Dirichlet Gamma MultivariateNormal Normal Uniform kl_divergence",
     "torch._dynamo.testing": "CompileCounter",
     "torch.export": "Dim export",

@@ -176,7 +176,9 @@ def _set_up(lines: list[str], *, title: str) -> dict[str, str]:
             field_first = min(given, key=lambda each: "version" not in each[0].lower())
             found[key] = field_first[1].strip()
     confining = (line for line in lines if "nly " in line and stance(line) != "contrast")
-    system = _ON_A_SYSTEM.search(title) or next(filter(None, map(_ONLY_ON_A_SYSTEM.search, confining)), None)
+    of_the_bug = (clause for clause in _CLAUSE_END.split(title) if stance(clause) != "contrast")
+    named_systems = itertools.chain(map(_ON_A_SYSTEM.search, of_the_bug), map(_ONLY_ON_A_SYSTEM.search, confining))
+    system = next(filter(None, named_systems), None)
     if system and not re.search(OTHER_SYSTEM, found.get("os", "")):
         found["os"] = system[1]  # a line on the OS may leave out the processor, or be of where it works
     if "os" not in found and any(map(_A_MAC.search, lines)):

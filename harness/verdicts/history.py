@@ -127,7 +127,7 @@ def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> Histor
         by_failing = met or (by_failure.regressed and not is_incidental)
         if question.ratio:
             cells = cost.cells(evidence, cells, question.ratio)
-        elif not hunting and output.applies(evidence, cells, by_failing=by_failing):
+        elif not hunting and question.repro.topic != "error" and output.applies(evidence, cells, by_failing=by_failing):
             noise = output.noise_in(evidence, cells)
             cells = output.cells(evidence, axis, cells, noise)
     cells = luck.without_other_forms(luck.without_lucky_passes(evidence, cells))

@@ -617,3 +617,11 @@ def test_a_line_that_ipython_broke_at_the_terminals_edge_is_joined(take, execute
     line = f"size = max([{'1, ' * 22}2], default=0)"
     session = f"In [1]: import math\n   ...: {line[:-6]}\n   ...: {line[-6:]}\n\nIn [2]: print(size)"
     assert execute(take("It is odd." + fenced(session), "issue.md")).stdout == "2\n"
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"), [("'''python", "\n'''"), ("\u2018\u2019\u2018python# ", "\u2019\u2018\u2019")]
+)
+def test_quotes_that_were_typed_for_a_fence_are_one(take, execute, opening, closing):
+    text = f"The sum is odd.\n{opening}\nimport math\nprint(math.floor(2.5)){closing}\n\nWhy is that so?"
+    assert execute(take(text, "issue.md")).stdout == "2\n"

@@ -183,3 +183,8 @@ def test_beside_a_pasted_output_only_an_error_makes_a_report_about_failing(take,
 )
 def test_a_bug_that_is_only_on_one_system_was_seen_there(take, words, system):
     assert take(f"# Odd sums\n\n{words}" + fenced("torch.f(1)"), "issue.md").header.seen_with.get("os") == system
+
+
+def test_a_system_on_which_the_title_says_that_it_works_is_not_the_reporters(take):
+    text = "# Sums are wrong on Linux, but work fine on Windows\n" + fenced("torch.f(1)")
+    assert "os" not in take(text, "issue.md").header.seen_with

@@ -419,3 +419,8 @@ def test_a_check_in_place_of_the_reported_releases_error_is_quoted():
     )
     assert told in answer([slip, slip, check], header={"bad": "1.1.0"})[0].answer
     assert "The new error" not in answer([slip, check, check], header={"bad": "1.1.0"})[0].answer
+
+
+def test_a_new_warning_is_no_history_for_a_report_of_a_traceback():
+    row, _ = answer([PASS, prints("", "UserWarning: this will go")], topic="error")
+    assert row.answer.startswith("The report has a traceback, but it runs to its end on every release")
