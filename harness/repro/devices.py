@@ -37,8 +37,10 @@ def leave_out_gpu_scripts(report: Report, changes: list[str]) -> None:
 
 
 def move_to_the_cpu(report: Report, symptom: Symptom | None, changes: list[str]) -> Symptom | None:
-    """For wrong values that the words put on the CPU, since a simulated GPU seldom has any. Returns the symptom."""
-    if (symptom and symptom.kind != "output") or not _blames_the_cpu(report):
+    """For wrong values that the report puts on the CPU, since a simulated GPU seldom has any. Returns the symptom."""
+    if symptom and symptom.kind != "output":
+        return symptom
+    if not (_blames_the_cpu(report) or (symptom and _is_alike_on_both(symptom.text))):
         return symptom
     script = _without_gpu("\n".join(report.code))
     if script is None:
@@ -95,12 +97,26 @@ def _without_gpu(script: str) -> str | None:
     return None if traits_of(on_the_cpu).mentions_cuda else on_the_cpu
 
 
+def _is_alike_on_both(pasted: str) -> bool:
+    """Whether the GPU's values are the very ones that were pasted from the CPU."""
+    values = _values(pasted)
+    of_a_gpu = {_DEVICE_PRINTED.sub("", value) for value in values if _DEVICE_PRINTED.search(value)}
+    return bool(of_a_gpu) and of_a_gpu == {value for value in values if not _DEVICE_PRINTED.search(value)}
+
+
 def _cpus_values(pasted: str) -> str:
     """Those that were pasted from the CPU or, with none, the GPU's as the CPU would print them."""
-    values: list[str] = []
+    own = [value for value in _values(pasted) if not _DEVICE_PRINTED.search(value)]
+    return "\n".join(own) if any("tensor(" in value for value in own) else _DEVICE_PRINTED.sub("", pasted)
+
+
+def _values(pasted: str) -> list[str]:
+    """Its lines, with those of one tensor together."""
+    values: list[list[str]] = []
     depth = 0
     for line in pasted.split("\n"):
-        values.append(f"{values.pop()}\n{line}" if depth > 0 else line)
+        if depth <= 0:
+            values.append([])
+        values[-1].append(line)
         depth += line.count("(") - line.count(")")
-    own = [value for value in values if not _DEVICE_PRINTED.search(value)]
-    return "\n".join(own) if any("tensor(" in value for value in own) else _DEVICE_PRINTED.sub("", pasted)
+    return ["\n".join(value) for value in values]

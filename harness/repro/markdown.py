@@ -22,7 +22,7 @@ from harness.repro.mending import (
     without_slips,
 )
 from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_prose, looks_like_code, sift
-from harness.repro.printed import SCRIPT_MARKER
+from harness.repro.printed import ERROR_NAME, SCRIPT_MARKER
 from harness.repro.report import Report
 from harness.repro.syntax import line_ranges, try_parse
 from harness.repro.terminals import separate
@@ -49,6 +49,7 @@ _LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
 _EXPECTED_LABEL = re.compile(r"(?i)\W*(expected( \w+)?|(correct|desired) (results?|outputs?|behaviou?r))\W*")
 # It opens in the middle of a frame, of Python's or of IPython's.
 _CUT_TRACEBACK = re.compile(r'\s* [^\n]+\n( +[~^]+\s*\n| +File ".*", line \d)|\s*(\d+ .*\n *){0,5}-+> +\d+ \D')
+_END_OF_A_TRACEBACK = re.compile(rf" +\S.*\n{ERROR_NAME}: ")  # its last line of code, which is not the script's
 _CPP_PROGRAM = re.compile(r"\A\s*#include\b(?s:.*)\bint main\(")
 
 
@@ -208,7 +209,7 @@ def _blocks(lines: list[str]) -> list[Block]:
                 block = Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
                 block.is_output = _is_labelled_output(blocks, lead_in, token.content)
                 block.is_output |= _is_printed_by(blocks, token.content)
-                block.is_output |= is_foreign
+                block.is_output |= is_foreign or bool(blocks and _END_OF_A_TRACEBACK.match(token.content))
                 block.lead_in, block.is_foreign = lead_in, is_foreign
                 blocks.append(block)
             lead_in = ""

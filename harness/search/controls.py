@@ -8,6 +8,7 @@ from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.readings import Reading
+from harness.verdicts.symptom_words import is_unmatched_output
 
 PLAIN_RUNS_FOR_A_TOSS = 8  # where something that forks share may decide the result
 PLAIN_RUNS_IF_FLAKY = 5  # on the passing side of a flaky failure
@@ -54,6 +55,13 @@ def for_absence(evidence: Evidence, history: History) -> list[Run]:
     clean = [cell for cell in history.cells if cell.shown.clean]
     landmarks = [cell for cell in clean if by_chance and history.axis.opens_series(cell.position)]
     return [run for cell in reported or landmarks or clean[-1:] for run in up_to(1, evidence, cell, "plain")]
+
+
+def for_steadiness(evidence: Evidence, history: History) -> list[Run]:
+    """A paste that no release prints may be of uninitialised memory. That takes a second run at one seed to see."""
+    if evidence.traits.compiles or not is_unmatched_output(evidence, history):
+        return []
+    return [run for cell in history.cells if cell.shown.clean for run in up_to(1, evidence, cell, "whole")]
 
 
 def for_edge(evidence: Evidence, history: History, edge: Edge, *, careful: bool) -> list[Run]:

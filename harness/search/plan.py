@@ -37,12 +37,12 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
     gives_up = lost and history.hangs_instead and not goal.every_release
     if not gives_up and (runs := _search(evidence, history, goal, cached)):
         return runs
-    if lost and (runs := controls.for_absence(evidence, history)):
+    if lost and (runs := controls.for_absence(evidence, history) or controls.for_steadiness(evidence, history)):
         return runs
     if lost:  # what else changes is then all that there is to tell
         anything = judge(evidence, history.axis, any_change=True)
         runs = _search(evidence, anything, goal, cached) if anything.seen or is_in_the_output(evidence) else []
-        columns = second_looks.among_other_errors(history, _releases(evidence, goal))
+        columns = second_looks.without_the_symptom(evidence, history, anything, _releases(evidence, goal))
         return runs or devices.first_runs(evidence, history, columns)
     columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
     if runs := devices.first_runs(evidence, history, columns):

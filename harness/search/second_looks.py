@@ -9,6 +9,7 @@ from harness.verdicts.criteria.output import printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import same_lines
+from harness.verdicts.symptom_words import is_unmatched_output
 
 Releases = list[list[Column]]  # the columns of each release that was asked for
 
@@ -26,8 +27,10 @@ def next_columns(evidence: Evidence, history: History, releases: Releases) -> li
     )
 
 
-def among_other_errors(history: History, releases: Releases) -> list[Column]:
-    """Where the symptom shows nowhere, and no release runs the script to its end."""
+def without_the_symptom(evidence: Evidence, history: History, anything: History, releases: Releases) -> list[Column]:
+    """Where it shows nowhere. `anything` is the history of the same runs when any change counts."""
+    if is_unmatched_output(evidence, history):
+        return _beside_the_unsteady(evidence, anything, releases)
     return _middle(undecided.last_change_of_other_errors(history), _unrun(history, releases))
 
 

@@ -64,11 +64,8 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history)
-    if history.noise and (unsteady := unsteady_few(evidence, history.releases)):
-        few = listed([name(cell.column) for cell in unsteady])
-        later = next((cell for cell in history.releases if cell.position == unsteady[-1].position + 1), None)
-        steady = f" It is steady again in {name(later.column)}." if later and is_steady(evidence, later) else ""
-        text = f"Its output varies between runs on {few}, unlike most releases: that may be the bug.{steady} {text}"
+    if varying := where_it_varies(evidence, history):
+        text = f"{varying} {text}"
     elif history.noise and not _is_all_noise(evidence, history) and ignored(evidence, history.releases, history.noise):
         text += " Part of its output varies between runs, and a change there would not have shown."
     if flaky := [cell for cell in history.cells if cell.verdict == "flaky"]:
@@ -77,6 +74,17 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
         text += doubts.maybe_lucky(history) + doubts.maybe_hidden(history)
     return text
+
+
+def where_it_varies(evidence: Evidence, history: History) -> str:
+    """That is how uninitialised memory shows."""
+    unsteady = unsteady_few(evidence, history.releases) if history.noise else []
+    if not unsteady:
+        return ""
+    few = listed([name(cell.column) for cell in unsteady])
+    later = next((cell for cell in history.releases if cell.position == unsteady[-1].position + 1), None)
+    steady = f" It is steady again in {name(later.column)}." if later and is_steady(evidence, later) else ""
+    return f"Its output varies between runs on {few}, unlike most releases: that may be the bug.{steady}"
 
 
 def for_the_rest(evidence: Evidence, history: History, edges: Attributed) -> str:

@@ -54,6 +54,8 @@ def row(evidence: Evidence, axis: Axis) -> Row:
             "That is with fullgraph=True added, under which torch may trace more: without it the graph may still break."
         )
     anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
+    if symptom_words.is_unmatched_output(evidence, history):  # no run repeats a paste of uninitialised memory
+        sentences.insert(0, answers.where_it_varies(evidence, anything))
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [

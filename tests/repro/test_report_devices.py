@@ -67,3 +67,11 @@ def test_a_second_script_for_the_gpu_is_a_contrast_where_the_cpu_is_blamed(take,
     text = f"# {title}\n{on_cpu}{fenced('tensor([1.])')}But on cuda:{on_gpu}{fenced('tensor([2.])')}"
     repro = take(text, "issue.md")
     assert ("cuda" in repro.script.partition("import")[2], "2." in repro.header.symptom.text) == (keeps_gpu, keeps_gpu)
+
+
+@pytest.mark.parametrize(
+    ("on_gpu", "is_moved"), [("tensor([9], device='cuda:0')", True), ("tensor([8], device='cuda:0')", False)]
+)
+def test_the_same_values_from_both_devices_need_no_gpu(take, on_gpu, is_moved):
+    session = f">>> torch.f(3)\ntensor([9])\n>>> torch.f(3, device='cuda')\n{on_gpu}"
+    assert ("cuda" not in take("# Odd powers\n" + fenced(session), "issue.md").script) == is_moved

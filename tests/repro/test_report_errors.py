@@ -447,3 +447,9 @@ def test_a_warning_over_a_traceback_that_is_cut_short_is_not_the_error(take):
 def test_a_quoted_message_may_come_before_the_word_error(take):
     text = '# f causes "index 3 is out of range" error\n' + fenced("torch.f(1)")
     assert take(text, "issue.md").header.symptom == Symptom("exception", "index 3 is out of range")
+
+
+def test_the_line_of_code_over_a_pasted_error_is_not_the_scripts(take):
+    text = "It fails." + fenced("import torch\nA = torch.f(1)") + fenced(" Q = torch.g(A)\nRuntimeError: A is too wide")
+    repro = take(text, "issue.md")
+    assert ("torch.g" in repro.script, repro.header.symptom.text) == (False, "RuntimeError: A is too wide")

@@ -1,5 +1,6 @@
 """Rows that follow a wrong output or a warning."""
 
+import itertools
 import re
 
 import pytest
@@ -282,3 +283,17 @@ def test_a_paste_that_was_tidied_by_hand_matches_what_is_printed():
         prints("want=inf got=inf"),
     ]
     assert verdicts(following("output", "want=+inf got=3.22842e+14", truth)) == "fail pass pass"
+
+
+def test_a_paste_of_garbage_is_dated_by_the_releases_whose_output_varies():
+    counter = itertools.count(1)
+
+    def garbage(run):
+        return prints(f"grad {next(counter)}.5")
+
+    truth = [prints("grad 0.0")] * 2 + [garbage] * 2 + [prints("grad 0.0")] * 8
+    row = following("output", "grad 1.1285e+07", truth, every=False, bad="1.1.1")
+    assert row.answer.startswith(
+        "Its output varies between runs on 1.1.1 and 1.2.0, unlike most releases: that may be the bug."
+        " It is steady again in 1.2.1."
+    )
