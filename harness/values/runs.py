@@ -74,6 +74,7 @@ class Traits(Struct, frozen=True):
     idle: str = ""  # why its running to the end says nothing of a bug, to follow "the script"
     reads_clock: bool = False
     keywords: frozenset[str] = frozenset()  # the names of the keyword arguments that it passes
+    left_to_default: frozenset[str] = frozenset()  # the functions that it calls without a keyword whose default changed
     mentions_cuda: bool = False
     names_cuda_device: bool = False  # it has a string such as "cuda:0"
     names_gpu_backend: bool = False  # or "nccl"

@@ -13,6 +13,7 @@ from harness.verdicts.differences import (
     across_failures,
     changes_of_lines,
     first_difference,
+    hardly_moves,
     only_warnings_differ,
     unchanged_since_the_report,
 )
@@ -143,7 +144,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):
         told = [where(*edge) + first_difference(evidence, history, edge) for edge in of_lines[-_MOST_QUOTED:]]
         sentence = f"The output changed {listed([where(*edge) for edge in of_lines[:-_MOST_QUOTED]] + told)}."
-        sentence += unchanged_since_the_report(evidence, history, of_lines[-1])
+        sentence += unchanged_since_the_report(evidence, history, of_lines[-1]) or hardly_moves(evidence, of_lines[-1])
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
         sentences.insert(0 if comes_first else len(sentences), sentence)
     elif history.noise and (same := _prints_the_same(evidence, history)):

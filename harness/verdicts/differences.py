@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from harness.verdicts import side_by_side
+from harness.verdicts import digits, side_by_side
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed, shift
 from harness.verdicts.evidence import Evidence
@@ -54,6 +54,14 @@ def unchanged_since_the_report(evidence: Evidence, history: History, last_change
         f" That is no fix: the bug was reported on {name(reported.column)},"
         f" and {name(newest.column)} still prints the same."
     )
+
+
+def hardly_moves(evidence: Evidence, last_change: Edge) -> str:
+    """A script that prints how far off a result is may go on being as far off."""
+    before, after = (printed(evidence, cell).lines for cell in last_change)
+    if same_lines(before, after) or not digits.keep_their_size(before, after):
+        return ""
+    return f" No number moves there by over {digits.A_LITTLE:.0%}: one that should be zero is as wrong as before."
 
 
 def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:

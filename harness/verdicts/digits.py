@@ -8,6 +8,7 @@ from harness.verdicts.printing import Line, is_decimal, rounding, same_token
 
 _MOST_NUMBERS = 6  # among more, two may be close by chance
 _BARELY, _OF_ONE_SIZE = 0.01, 0.5  # relative differences
+A_LITTLE = 0.25
 _NEAR_ZERO = 1e-4  # single precision leaves up to this much where numbers near 1 cancel
 
 
@@ -45,6 +46,15 @@ def stays_off(pasted: Sequence[Line], printed: Sequence[Line]) -> bool:
         for one, other in itertools.combinations(before, 2)
     )
     return disagree and all(math.isclose(*pair, rel_tol=_BARELY) for pair in zip(before, after, strict=True))
+
+
+def keep_their_size(these: Sequence[Line], those: Sequence[Line]) -> bool:
+    """Whether only decimals differ, and none by much."""
+    old, new = list(itertools.chain(*these)), list(itertools.chain(*those))
+    moved = [pair for pair in zip(old, new, strict=False) if not same_token(*pair)]
+    return len(old) == len(new) and all(
+        all(map(is_decimal, pair)) and math.isclose(*map(float, pair), rel_tol=A_LITTLE) for pair in moved
+    )
 
 
 def _decimals(lines: Sequence[Line]) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from harness.knowledge.defaults import NEW_DEFAULTS
 from harness.values.results import DECIDED, Cell
 from harness.verdicts import absence, confidence, luck, matching, reporter, rewording
 from harness.verdicts.evidence import Evidence
@@ -33,6 +34,18 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
     if not (evidence.question.repro.about_docs and history.releases) or history.broken or is_fixed:
         return ""
     return "The report cites the documentation, which no run reads: a fix made there would not have shown."
+
+
+def new_defaults(evidence: Evidence, history: History) -> str:
+    """For a change in the very release that gave one of the script's calls another default."""
+    changed = {after.column.release for _, after in history.edges}
+    defaults = ((function, NEW_DEFAULTS[function]) for function in sorted(evidence.traits.left_to_default))
+    return " ".join(
+        f"In {new.release} {function} got another default, so the change there may be only that:"
+        f" give it {new.keyword}={new.old} to follow the old way."
+        for function, new in defaults
+        if new.release in changed and not evidence.question.varied
+    )
 
 
 def before_the_name_came(history: History) -> str:

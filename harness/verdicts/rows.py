@@ -38,7 +38,8 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         return [transition(evidence, within, edge, found, show, held) for edge, found in edges]
 
     cells, edges = tuple(map(show, history.cells)), _attributed(evidence, history)
-    sentences = [_answer(evidence, history, edges), doubts.before_the_oldest(evidence, history)]
+    sentences = [_answer(evidence, history, edges), doubts.new_defaults(evidence, history)]
+    sentences.append(doubts.before_the_oldest(evidence, history))
     transitions = changes(history, edges)
     if held := _held(evidence, history, edges):
         words, still = held

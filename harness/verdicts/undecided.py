@@ -26,9 +26,20 @@ def no_release_decided(history: History) -> str:
         if history.hunting:
             return f"No answer: no release tried ends as reported, or runs the script to its end. {fails}"
         return f"No release tried runs the script to its end. {fails} Check that this is the bug, and not a slip."
+    ran = [cell for cell in history.cells if cell.shown.ran and cell.verdict != "unsupported"]
+    if ran[1:] and all(map(_is_out_of_memory, ran)):
+        return (
+            f"No answer, unless this is the bug: it runs out of memory on each of the {len(ran)} releases tried that"
+            f" have what it uses ({name(ran[0].column)} to {name(ran[-1].column)})."
+        )
     commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
     why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
     return f"No answer: no release could be decided{why}."
+
+
+def _is_out_of_memory(cell: Judged) -> bool:
+    outcome = cell.shown.outcome
+    return outcome.limit == "memory" or (outcome.raised is not None and "allocate memory" in outcome.raised.message)
 
 
 def _newest_that_stop_alike(history: History) -> list[Judged]:

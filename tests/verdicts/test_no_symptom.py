@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from harness.values.observation import Frame, Outcome
-from tests.support.histories import FAIL, MISSING, PASS, answer, builds, edges, prints, raises, verdicts
+from tests.support.histories import FAIL, MISSING, PASS, answer, build, builds, edges, prints, raises, verdicts
 from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, SCRIPT, catching, through
 
 
@@ -424,3 +424,30 @@ def test_a_check_in_place_of_the_reported_releases_error_is_quoted():
 def test_a_new_warning_is_no_history_for_a_report_of_a_traceback():
     row, _ = answer([PASS, prints("", "UserWarning: this will go")], topic="error")
     assert row.answer.startswith("The report has a traceback, but it runs to its end on every release")
+
+
+@pytest.mark.parametrize(
+    ("code", "is_doubted"),
+    [
+        ("torch.onnx.export(model, x)", True),
+        ("from torch.onnx import export as save\nsave(model, x)", True),
+        ("torch.onnx.export(model, x, dynamo=False)", False),
+        ("torch.export.export(model, x)", False),
+    ],
+)
+def test_a_change_that_comes_with_a_new_default_may_be_only_that(code, is_doubted):
+    row, _ = answer([FAIL, PASS], columns=[build("2.8.0"), build("2.9.0")], script=code)
+    assert ("In 2.9.0 torch.onnx.export got another default" in row.answer) == is_doubted
+    assert ("give it dynamo=False" in row.answer) == is_doubted
+
+
+def test_running_out_of_memory_everywhere_may_be_the_bug():
+    too_much = raises("RuntimeError", "DefaultCPUAllocator: can't allocate memory: you tried to allocate 99999 bytes.")
+    words = answer([MISSING, too_much, too_much])[0].answer
+    assert words.startswith("No answer, unless this is the bug: it runs out of memory on each of the 2 releases")
+
+
+@pytest.mark.parametrize(("after", "is_doubted"), [("off by 22.1381", True), ("off by 0.0000", False)])
+def test_a_number_that_keeps_its_size_is_no_fix(after, is_doubted):
+    row, _ = answer([prints("off by 20.4076"), prints(after)], script="print(f())")
+    assert ("No number moves there by over 25%" in row.answer) == is_doubted
