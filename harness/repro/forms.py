@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from harness.errors import UsageError
-from harness.repro import devices
+from harness.repro import devices, header
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
 from harness.repro.pasted import is_pasted_value, sift
@@ -77,7 +77,7 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep
     releases = seen_on(report)
     if not report.is_bare:
         _leave_out_collect_env(report, changes)
-    may_lose_its_gpu = not (report.is_bare or keep_gpu)
+    may_lose_its_gpu = not (report.is_bare or keep_gpu or _states_a_gpu(_script(report, not_code)))
     if may_lose_its_gpu:
         devices.leave_out_gpu_scripts(report, changes)
     symptom = read_symptom(report, releases, changes)
@@ -105,6 +105,10 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep
         opening=report.opening,
         caveats=tuple(report.caveats),
     )
+
+
+def _states_a_gpu(script: str) -> bool:
+    return header.read(script).header.device in ("cuda", "simulated")
 
 
 def _leave_out_collect_env(report: Report, changes: list[str]) -> None:

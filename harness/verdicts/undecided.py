@@ -31,6 +31,7 @@ def no_release_decided(history: History) -> str:
         return (
             f"No answer, unless this is the bug: it runs out of memory on each of the {len(ran)} releases tried that"
             f" have what it uses ({name(ran[0].column)} to {name(ran[-1].column)})."
+            f" On the last, {(ran[-1].reason or '').rstrip('.')}."
         )
     commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
     why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)

@@ -38,6 +38,8 @@ def test_a_script_that_compares_or_needs_its_gpu_keeps_it(take, more):
 
 def test_a_user_who_asks_for_the_gpu_gets_it(take):
     assert "cuda:0" in take("# Incorrect sums on CPU\n" + fenced(CODE), "issue.md", keep_gpu=True).script
+    header = '# /// script\n# [tool.torch-bisect]\n# device = "cuda"\n# ///\n'
+    assert "cuda:0" in take("# Incorrect sums on CPU\n" + fenced(header + CODE), "issue.md").script
 
 
 @pytest.mark.parametrize(
