@@ -75,6 +75,8 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
     right_type |= messages.FORMER_ERROR_NAMES.get(kind) == raised.types[0]
     if not _words(message):
         return float(right_type)
+    if right_type and raised.message.startswith(message):
+        return 1.0  # it may have been cut short within its first words
     if lack_other_names(message, raised.message):
         return 0.0
     if kind and not right_type and _ONLY_A_CLASS.fullmatch(message):
@@ -156,6 +158,11 @@ def same_as_retyped(pasted: str, printed: str) -> bool:
     if NUMBER.fullmatch(pasted) and NUMBER.fullmatch(printed) and repr(float(pasted)) == repr(float(printed)):
         return is_decimal(printed) or pasted == printed
     return same_value(pasted, printed) or {pasted, printed} in ({"(", "["}, {")", "]"})
+
+
+def or_as_bytes(same: Same) -> Same:
+    """`1` for `True`, and `0` for `False`."""
+    return lambda pasted, printed: same(pasted, printed) or (pasted, printed) in (("True", "1"), ("False", "0"))
 
 
 def times_printed(wanted: Sequence[Line], output: str, same: Same = same_value) -> int:

@@ -487,3 +487,8 @@ def test_a_file_that_is_missing_in_new_words_is_no_fix():
         raises("FileNotFoundError", "no such library", bases=("OSError",)),
     )
     assert "may be its fix" not in following("crash", "", [old, new]).answer
+
+
+def test_a_message_may_be_cut_short_within_its_first_word():
+    truth = [raises("RuntimeError", "invalid argument 2"), raises("ValueError", "invalid size", line=2), PASS]
+    assert verdicts(following("exception", "RuntimeError: inval", truth)) == "fail inconclusive pass"

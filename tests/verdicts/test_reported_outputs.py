@@ -297,3 +297,9 @@ def test_a_paste_of_garbage_is_dated_by_the_releases_whose_output_varies():
         "Its output varies between runs on 1.1.1 and 1.2.0, unlike most releases: that may be the bug."
         " It is steady again in 1.2.1."
     )
+
+
+def test_one_stands_for_true_only_on_the_releases_that_have_no_booleans():
+    truth = [prints("has nan: 1"), prints("has nan: 0"), prints("has nan: 1"), prints("has nan: True")]
+    assert [each.version for each in builds(4)] == ["1.0.0", "1.1.0", "1.1.1", "1.2.0"]
+    assert verdicts(following("output", "has nan: True", [*truth, truth[0]])) == "fail pass fail fail pass"

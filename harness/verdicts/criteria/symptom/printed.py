@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from harness.knowledge import messages
+from harness.knowledge.releases import WITHOUT_BOOLEANS
 from harness.verdicts import digits, matching, side_by_side
 from harness.verdicts.cells import Result
 from harness.verdicts.criteria.symptom.base import BySymptom
@@ -78,7 +79,15 @@ class ByOutput(BySymptom):
 
     def _times_wrong(self, run: Reading) -> int:
         lines, same = self._wrong
+        if run.run.environment in self._without_booleans:
+            same = matching.or_as_bytes(same)
         return matching.times_printed(lines, run.outcome.stdout, same)
+
+    @cached_property
+    def _without_booleans(self) -> set[str]:
+        """The identities of the environments."""
+        old = (column for column in self._axis.columns if column.build.version in WITHOUT_BOOLEANS)
+        return {column.environment.identity for column in old}
 
     def _prints_expected(self, run: Reading) -> bool:
         return bool(matching.times_printed(lines_of(self._symptom.expected), run.outcome.stdout, self._as_expected))
