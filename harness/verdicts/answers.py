@@ -64,6 +64,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
     text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
+    text += other_errors.of_one_class(evidence, history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history)
     if varying := where_it_varies(evidence, history):
         text = f"{varying} {text}"

@@ -86,6 +86,14 @@ def _another_error(history: History, edge: Edge) -> str:
     return f"{told} The change {where(*edge)} may be only a rewording, or else a check that fixed that error."
 
 
+def of_one_class(evidence: Evidence, history: History) -> str:
+    if not rewording.is_tied_only_by_class(evidence, history):
+        return ""
+    errors = {cell.failures[0].signature.rstrip("."): name(cell.column) for cell in history.releases if cell.bad}
+    told = "; ".join(f"on {release}, {error}" for error, release in list(errors.items())[-_MOST_QUOTED:])
+    return f" Only the error's class was reported, so check which is the bug's: {told}."
+
+
 def in_other_words_before(evidence: Evidence, history: History) -> str:
     loose = rewording.loosely_before(evidence, history)
     if not loose:

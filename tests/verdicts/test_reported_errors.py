@@ -492,3 +492,17 @@ def test_a_file_that_is_missing_in_new_words_is_no_fix():
 def test_a_message_may_be_cut_short_within_its_first_word():
     truth = [raises("RuntimeError", "invalid argument 2"), raises("ValueError", "invalid size", line=2), PASS]
     assert verdicts(following("exception", "RuntimeError: inval", truth)) == "fail inconclusive pass"
+
+
+def test_a_class_alone_is_not_the_name_that_old_releases_lack():
+    bug = raises("AttributeError", "'Chain' object has no attribute 'steps'", inside="torch/optim/chain.py")
+    assert verdicts(following("exception", "AttributeError", [MISSING, bug, PASS])) == "unsupported fail pass"
+    assert verdicts(following("exception", "AttributeError", [MISSING, PASS])) == "fail pass"
+
+
+def test_with_only_a_class_and_no_release_every_series_is_tried_and_each_error_is_quoted():
+    first, second = raises("KeyError", "'optimizer'"), raises("KeyError", "'steps'")
+    truth = [PASS] * 3 + [first] * 2 + [PASS] * 6 + [second] * 8 + [PASS] * 5
+    row = following("exception", "KeyError", truth, every=False)
+    assert [kind for kind, _ in edges(row)] == ["introduced", "fixed"] * 2
+    assert "check which is the bug's: on 1.2.1, KeyError: 'optimizer'; on 1.11.0, KeyError: 'steps'." in row.answer

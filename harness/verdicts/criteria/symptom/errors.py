@@ -16,7 +16,16 @@ _RAISE_FOR_OTHERS = ("torch/_dynamo/exc.py", COMPILED_CALL)  # every graph break
 
 class ByException(BySymptom):
     def _likeness_of_error(self, raised: Raised) -> float:
+        if absence.lacks_name(raised) and self._has_a_likelier_error:
+            return 0.0
         return matching.exception_likeness(self._symptom.text, raised)
+
+    @cached_property
+    def _has_a_likelier_error(self) -> bool:
+        """Only a class was reported, and some release raises it for more than a name that the script uses."""
+        kind, message = matching.split_type(self._symptom.text)
+        errors = (run.outcome.raised for _, run in self._runs if run.outcome.raised)
+        return not message and any(kind in raised.types and not absence.lacks_name(raised) for raised in errors)
 
     def _is_exact(self, run: Reading) -> bool:
         """A script may go on to provoke an error that is only much like the reported one."""
