@@ -67,9 +67,12 @@ def _title(report: Report) -> str:
 def _blames_the_cpu(report: Report) -> bool:
     """The title or the first sentence puts the fault on the CPU, or any sentence puts it on both alike."""
     lines = [line[: wording.LONGEST] for line in [report.title, *report.prose] if len(line.split()) > 2]
-    first = next((line for line in lines if line != _title(report) and not line.startswith("#")), "")
-    if any(map(_is_of_the_cpu_alone, [_title(report), *wording.sentences(first)[:1]])):
-        return not _ACCELERATOR.search(_title(report)) or _is_of_the_cpu_alone(_title(report))
+    title = _title(report)
+    if _is_of_the_cpu_alone(title):
+        return True
+    first = next((line for line in lines if line != title and not line.startswith("#")), "")
+    if any(map(_is_of_the_cpu_alone, wording.sentences(first)[:1])):
+        return not _ACCELERATOR.search(title)
     sentences = (each for line in lines if _ON_BOTH.search(line) for each in wording.sentences(line))
     return any(_ON_BOTH.search(each) and _is_a_fault(each) and not _SETS_APART.search(each) for each in sentences)
 

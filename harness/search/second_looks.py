@@ -42,8 +42,7 @@ def _unrun(history: History, releases: Releases) -> Releases:
 def _for_the_reported_words(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:
     """An error that is only like the reported one may be an earlier bug, so its fix doesn't end the search."""
     if rewording.is_tied_only_by_class(evidence, history):  # or a later one
-        first = history.releases[0].position
-        too_old = max((cell.position for cell in history.cells if cell.position < first), default=-1)
+        too_old = before.position if (before := history.before_the_decided) else -1
         return next((columns for columns in landmarks if columns[0].position > too_old), [])
     if not rewording.is_only_alike(evidence, history):
         return []

@@ -51,6 +51,11 @@ class History(Struct, frozen=True, kw_only=True):
         return {cell.position for cell in self.releases if cell.bad}
 
     @property
+    def before_the_decided(self) -> Judged | None:
+        """The last cell before the first decided release, of which there must be one."""
+        return next((cell for cell in reversed(self.cells) if cell.position < self.releases[0].position), None)
+
+    @property
     def runs_where_reported(self) -> bool:
         return _runs_at(self.reported, self.releases)
 

@@ -90,8 +90,11 @@ def of_one_class(evidence: Evidence, history: History) -> str:
     if not rewording.is_tied_only_by_class(evidence, history):
         return ""
     errors = {cell.failures[0].signature.rstrip("."): name(cell.column) for cell in history.releases if cell.bad}
-    told = "; ".join(f"on {release}, {error}" for error, release in list(errors.items())[-_MOST_QUOTED:])
-    return f" Only the error's class was reported, so check which is the bug's: {told}."
+    return f" Only the error's class was reported, so check which is the bug's: {_last_few(errors)}."
+
+
+def _last_few(release_of_error: dict[str, str]) -> str:
+    return "; ".join(f"on {release}, {error}" for error, release in list(release_of_error.items())[-_MOST_QUOTED:])
 
 
 def in_other_words_before(evidence: Evidence, history: History) -> str:
@@ -109,13 +112,14 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     untold = (edge for edge in edges if not story.keeps_from_the_check(history, *edge))
     failing = (cell for edge in untold for cell in edge if cell.bad and not story.is_removal(history, cell))
     errors = {cell.failures[0].signature.rstrip(".:"): name(cell.column) for cell in failing if cell.failures[0].raised}
-    told = [f"on {release}, {error}" for error, release in list(errors.items())[-_MOST_QUOTED:]]
+    if not errors:
+        return []
     doubt = "Check that the error is the bug's"
     if evidence.question.repro.topic == "output":
         doubt = "The report speaks of no error, so this may be another bug"
-    if told and (check := _check_after_the_report(history, edges)):
+    if check := _check_after_the_report(history, edges):
         doubt = f"If torch is right to refuse the script, {name(check.column)} has the fix, and if not, another bug"
-    return [f"{doubt}: {'; '.join(told)}."] if told else []
+    return [f"{doubt}: {_last_few(errors)}."]
 
 
 def new_check(history: History) -> list[str]:

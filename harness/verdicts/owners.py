@@ -104,9 +104,8 @@ def _differences(edge: Edge, used: set[str]) -> Differences:
 def _blames(raised: Raised, package: str) -> bool:
     """The script named something that this package lacks, or a companion raised the error itself."""
     module = absence.module_lacking(raised)
-    if absence.lacks_name(raised) and package == (
-        "python" if module in sys.stdlib_module_names else package_of(module)
-    ):
+    provider = "python" if module in sys.stdlib_module_names else package_of(module)
+    if absence.lacks_name(raised) and package == provider:
         return True
     return package in COMPANIONS and raised.deliberate and package_of(module_of(raised.frames[-1].file)) == package
 

@@ -95,8 +95,7 @@ def raised(history: History) -> str:
 
 def too_old(history: History) -> str:
     """For a bug on the first release that has what the script uses. That may be only the script's way to the bug."""
-    first = history.releases[0]
-    before = next((cell for cell in reversed(history.cells) if cell.position < first.position), None)
+    first, before = history.releases[0], history.before_the_decided
     if not (first.bad and before and before.verdict == "unsupported" and before.shown.failure):
         return ""
     return f" {name(before.column)} can't run the script ({_signature(before)})."
@@ -106,7 +105,7 @@ def before_all_that_ran(history: History) -> str:
     """For a symptom that shows nowhere. A release that only lacks a name can't have had the bug."""
     if not history.releases or history.reported is not None:
         return ""
-    before = next((cell for cell in reversed(history.cells) if cell.position < history.releases[0].position), None)
+    before = history.before_the_decided
     error = before.shown.outcome.raised if before else None
     if before is None or error is None or lacks_name(error):
         return ""
