@@ -56,9 +56,12 @@ NO_CUDA = Message(
     r"|Cannot (initialize|get|use) .*CUDA|libcuda\.so|torch\.cuda\.is_available\(\) is False",
     "Found no NVIDIA driver on your system.",
 )
-OUT_OF_ROOM = Message(
-    r"No space left on device|Disk quota exceeded|can't allocate memory|Cannot allocate memory",
+OUT_OF_MEMORY = Message(
+    r"can't allocate memory|Cannot allocate memory",
     "DefaultCPUAllocator: can't allocate memory: you tried to allocate 4398046511104 bytes.",
+)
+OUT_OF_ROOM = Message(
+    rf"No space left on device|Disk quota exceeded|{OUT_OF_MEMORY.pattern}", "[Errno 28] No space left on device"
 )
 ABOUT_THE_MACHINE = Message(
     r"NVIDIA driver|CUDA initialization|NVML|Failed to initialize NumPy|CUDA is not available|No CUDA runtime"

@@ -66,21 +66,21 @@ def load(
         return as_project(command=command)
     changes: list[str] = []
     added = from_options(dependencies, base, changes)
-    asked = replace(given, device="cuda") if keep_gpu else given
-    draft = Repro(name or "", "", asked, tuple(added.requirements), files=added.files, changes=tuple(changes))
+    draft = Repro(name or "", "", given, tuple(added.requirements), files=added.files, changes=tuple(changes))
     if re.match(r"https?://|(www\.)?github\.com/", target):
-        return _load_issue(target, draft, confirm)
+        return _load_issue(target, draft, confirm, keep_gpu=keep_gpu)
     path = None if target == "-" else _find(target, base)
     label = path.name if path else "standard input"
     try:
         if path is None:
             text = _read(sys.stdin.buffer)
-            return _build(replace(draft, name=name or "stdin", script=text, target="-"), "", base, None)
+            draft = replace(draft, name=name or "stdin", script=text, target="-")
+            return _build(draft, "", base, keep_gpu=keep_gpu)
         with path.open("rb") as file:
             text = _read(file)
         in_library = path.suffix == ".py" and any(path.parent.resolve() == each.resolve() for each in _libraries(base))
         draft = replace(draft, name=name or path.stem, script=text, target=path.stem if in_library else label)
-        return _build(draft, path.suffix.lower(), path.parent, path)
+        return _build(draft, path.suffix.lower(), path.parent, path, keep_gpu=keep_gpu)
     except OSError as error:
         raise UsageError(f"can't read {error.filename or label}: {error.strerror}") from None
     except UsageError as error:
@@ -162,14 +162,14 @@ def _read(file: BinaryIO) -> str:
         raise UsageError("it is not UTF-8 text; save it again with that encoding") from None
 
 
-def _load_issue(url: str, draft: Repro, confirm: Callable[[str], bool] | None) -> Repro:
+def _load_issue(url: str, draft: Repro, confirm: Callable[[str], bool] | None, *, keep_gpu: bool) -> Repro:
     from harness.repro.github import fetch
 
     issue = fetch(url)
     try:
         titled = replace(draft.header, title=issue.title)
         draft = replace(draft, name=draft.name or issue.name, script=issue.body, header=titled, target=issue.url)
-        repro = _build(draft, ".md")
+        repro = _build(draft, ".md", keep_gpu=keep_gpu)
     except UsageError as error:
         raise _within(issue.url, error) from None
     links = tuple(dict.fromkeys((issue.url, *repro.header.links)))
@@ -249,10 +249,10 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
     return script
 
 
-def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | None = None) -> Repro:
+def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | None = None, *, keep_gpu: bool) -> Repro:
     """Completes a draft, which holds the user's text and what was given on the command line."""
     changes = list(draft.changes)
-    intake = take_in(draft.script, suffix, changes, draft.header.title or "", keep_gpu=draft.header.device == "cuda")
+    intake = take_in(draft.script, suffix, changes, draft.header.title or "", keep_gpu=keep_gpu)
     metadata = headers.read(intake.script)
     header = _with_reported(metadata.header, intake)
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)

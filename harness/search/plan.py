@@ -41,9 +41,10 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         return runs
     if lost:  # what else changes is then all that there is to tell
         anything = judge(evidence, history.axis, any_change=True)
-        runs = _search(evidence, anything, goal, cached) if anything.seen or is_in_the_output(evidence) else []
+        if (anything.seen or is_in_the_output(evidence)) and (runs := _search(evidence, anything, goal, cached)):
+            return runs
         columns = second_looks.without_the_symptom(evidence, history, anything, _releases(evidence, goal))
-        return runs or devices.first_runs(evidence, history, columns)
+        return devices.first_runs(evidence, history, columns)
     columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
     if runs := devices.first_runs(evidence, history, columns):
         return runs

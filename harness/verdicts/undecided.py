@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 
+from harness.knowledge.messages import OUT_OF_MEMORY
 from harness.verdicts.absence import lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.failures import same_failure
@@ -40,7 +41,7 @@ def no_release_decided(history: History) -> str:
 
 def _is_out_of_memory(cell: Judged) -> bool:
     outcome = cell.shown.outcome
-    return outcome.limit == "memory" or (outcome.raised is not None and "allocate memory" in outcome.raised.message)
+    return outcome.limit == "memory" or (outcome.raised is not None and OUT_OF_MEMORY.found_in(outcome.raised.message))
 
 
 def _newest_that_stop_alike(history: History) -> list[Judged]:

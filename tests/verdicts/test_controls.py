@@ -112,6 +112,13 @@ def test_for_a_companion_the_traceback_decides(failure, owner):
     assert owners(row) == [("2.1.0", owner)]
 
 
+def test_a_name_that_the_standard_library_has_lost_is_put_down_to_python_without_an_experiment():
+    lost = raises("AttributeError", "module 'inspect' has no attribute 'getargspec'")
+    row, made = history(lambda _, python, __: python == "3.11", script="import inspect, torch\nf()", failure=lost)
+    assert owners(row) == [("2.0.0", "python")]
+    assert not any(run.environment.python for run in made if run.build.version == "1.13.0")
+
+
 def only_when(process, outcome, otherwise=PASS):
     return lambda run: outcome if run.process == process else otherwise
 
