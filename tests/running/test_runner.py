@@ -85,6 +85,15 @@ def test_a_run_looks_like_python_script_py(run, environment, tmp_path, name, pro
     assert (outcome.code, outcome.stdout) == (plain.returncode, plain.stdout)
 
 
+@pytest.mark.parametrize("process", ["quick", "whole", "fresh"])
+def test_a_script_that_uses_up_its_descriptors_ends_as_it_would_alone(run, process):
+    setting_up = "import contextlib, os, resource\nresource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))\n"
+    raised = run(setting_up + "while True: os.dup(1)", process=process).raised
+    assert "Too many open files" in raised.message
+    outcome = run(setting_up + "with contextlib.suppress(OSError):\n    while True: os.dup(1)", process=process)
+    assert (outcome.code, outcome.finished) == (0, True)
+
+
 def test_torch_is_imported_once_unless_the_script_prepares_for_its_import(run, environment):
     assert len({run("print(torch.imported_by)").stdout for _ in range(2)}) == 1
     assert run("print(torch.mode)", env={"MODE": "given"}).stdout == "given\n"

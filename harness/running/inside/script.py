@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import ctypes
+import errno
 import faulthandler
 import gc
 import importlib.machinery
@@ -136,6 +137,17 @@ def write(folder: str, name: str, text: str) -> None:
         file.write(text)
 
 
+def write_ending(folder: str, name: str, text: str) -> None:
+    """A script that leaks descriptors may have left none. It has ended, so it has no more use for its input."""
+    try:
+        write(folder, name, text)
+    except OSError as error:
+        if error.errno != errno.EMFILE:
+            raise
+        os.close(0)
+        write(folder, name, text)
+
+
 def become_main(path: str, arguments: List[str], import_paths: List[str]) -> Dict[str, Any]:
     RETAINED.append(sys.modules["__main__"])
     main = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -245,10 +257,10 @@ def execute(path: str, handlers: List[int], namespace: Dict[str, Any], folder: s
         if os.getpid() == process:
             if "torch" in sys.modules:
                 hooks.call("after_script")
-            write(folder, "finished", "")
+            write_ending(folder, "finished", "")
     except BaseException as error:
         if os.getpid() == process:
-            write(folder, "raised", json.dumps(errors.describe(error)))
+            write_ending(folder, "raised", json.dumps(errors.describe(error)))
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error, error.__traceback__)
         return 1
