@@ -123,16 +123,17 @@ def _leave_out_collect_env(report: Report, changes: list[str]) -> None:
 def _print_results(report: Report, changes: list[str]) -> None:
     """With no symptom to follow, only what the script prints can be compared."""
     print_plots(report, changes)
-    if _shows_nothing(report):
+    as_written = [line.replace("displayhook(", "(") for line in report.code]
+    if _shows_nothing(as_written):
         remarked = {index + 1 for index, line in enumerate(report.code) if re.search(r"[^\W\d]{2}", comment_of(line))}
         report.code = echo(report.code, lambda tree: [node for node in tree.body if _is_for_show(node, remarked)])
-    if _shows_nothing(report) and _is_about_a_result(report):
+    if _shows_nothing(report.code) and _is_about_a_result(report):
         report.code = echo_result(report.code)
 
 
-def _shows_nothing(report: Report) -> bool:
+def _shows_nothing(code: list[str]) -> bool:
     """Whether the bug can only lie in values that it does not print. A simulated GPU may have none to give."""
-    traits = traits_of("\n".join(report.code))
+    traits = traits_of("\n".join(code))
     return not (traits.prints or traits.checks or traits.mentions_cuda)
 
 

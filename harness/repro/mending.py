@@ -19,6 +19,7 @@ PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ((?:"(?:\\.|[^"\\
 _STRING_OR_CURLY = re.compile(r"""(?<![“‘])"[^"\n“”]*"|(?<!\w)[rbf]?'[^'\n‘’]*'|([“”„‘’])""")  # noqa: RUF001
 _STRING_OR_ENTITY = re.compile(r""""[^"\n]*"|(?<!\w)[rbf]?'[^'\n]*'|(&(?:gt|lt|amp|quot|apos|nbsp|#\d{2,3}|#x\w\w);)""")
 _QUOTES_FOR_A_FENCE = re.compile(r"(?ms)^[ \t]*'''[Pp]y(?:thon)?[ \t#]*(\n(?:(?!''').)*)'''[ \t]*$")
+_ABOUT_THE_BUILD = re.compile(r"torch\.(__\w+__|version\.|backends\.|cuda\.)")
 _OTHER_PROMPT = re.compile(r"(\s*)(\$|>>?) (.*)")
 _STEP = re.compile(r"\s*(?:\d{1,2}[.)]|(?P<bullet>[-*+])) +(?P<rest>\S.*)")
 _SPAN = re.compile(r"`+([^`]+)`+")
@@ -100,7 +101,9 @@ def step_code(line: str, *, alone: bool) -> str:
 def given_to_python(text: str) -> str:
     """The code that a command gives to `python -c`. Nothing if it only asks for the release."""
     command = PYTHON_DASH_C.search(text)
-    return shlex.split(command[1])[0] if command and "__version__" not in command[1] else ""
+    code = shlex.split(command[1])[0] if command else ""
+    only_asks = "__version__" in code and all(map(_ABOUT_THE_BUILD.match, re.findall(r"\btorch\.[\w.]+", code)))
+    return "" if only_asks else code
 
 
 def code_in_prose(lines: list[str], verbatim: Container[int]) -> dict[int, str]:

@@ -27,6 +27,7 @@ VALUE = re.compile(
     re.VERBOSE,
 )
 BARE_TENSOR = re.compile(r"(?<![\w.])tensor\(")  # as torch prints one, where code has `torch.tensor(`
+_NAMED_VALUE = re.compile(r"\w+ ?= ?(tensor|array)\(\[+ *[-\d]")
 _CODE_RESUMES = re.compile(r"(import|from) [\w.]+( import | as |,|;|\s*$)|```py|\S*\s?\$ cat ")
 _CODE_RESUMES_AFTER_GAP = re.compile(r"(def|class) \w+.*:|[\w, ]+ = .*\b(torch|nn|F)\.")
 _CALLS_TORCH = re.compile(r"torch\.[\w.]+\(.*\)$")
@@ -137,7 +138,8 @@ def _classify(lines: list[str], index: int, known: set[str]) -> tuple[Kind, int]
         return "text", index + 1
     end = _end_of_statement(lines, index, across_gaps=like_code)
     if end is None:
-        return "unclosed", len(lines)
+        is_cut_paste = not any(map(str.strip, lines[:index])) and _NAMED_VALUE.match(text)
+        return "value" if is_cut_paste else "unclosed", len(lines)
     tree = try_parse("\n".join(lines[index:end]).strip())
     if tree is not None and tree.body:
         statement = tree.body[0]

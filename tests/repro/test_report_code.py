@@ -625,3 +625,22 @@ def test_a_line_that_ipython_broke_at_the_terminals_edge_is_joined(take, execute
 def test_quotes_that_were_typed_for_a_fence_are_one(take, execute, opening, closing):
     text = f"The sum is odd.\n{opening}\nimport math\nprint(math.floor(2.5)){closing}\n\nWhy is that so?"
     assert execute(take(text, "issue.md")).stdout == "2\n"
+
+
+def test_a_bare_name_prints_beside_one_whose_value_is_in_a_comment(take):
+    code = "x = torch.randn(2)\ny = torch.f(x)\ny\n# tensor([0.3, 0.4])\nz = y.numpy()\nz"
+    assert "displayhook(z)" in take("Odd:" + fenced(code), "issue.md").script
+
+
+def test_a_named_value_that_breaks_off_is_output_only_where_it_opens_its_block(take):
+    cut = "out = array([1.5e-35, 0.0,\n    2.0],\n   dtype=float32"
+    assert "array" not in take("Odd:" + fenced("print(torch.ones(1))") + fenced(cut), "issue.md").script
+    with pytest.raises(UsageError, match="never closed"):
+        take("Odd:" + fenced(f"print(torch.ones(1))\n{cut}"), "issue.md")
+
+
+def test_a_command_that_prints_the_release_and_goes_on_to_the_bug_is_run(take):
+    command = 'python -c "import torch; print(torch.__version__); {}"'
+    assert "torch.nn.old" in take("Odd:" + fenced(command.format("torch.nn.old")), "issue.md").script
+    with pytest.raises(UsageError, match="no Python code"):
+        take("Odd:" + fenced(command.format("print(torch.version.cuda)")), "issue.md")

@@ -15,6 +15,7 @@ from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
 _ONLY_RETYPED = re.compile(r", *(?=\))|\+(?=inf\b)")  # as in (3,) for a size, and in +inf
+_LISTED = re.compile(r"(?<=\w), +(?=[-\w][-\w., ]*$)", re.MULTILINE)  # as in `1, 2, 3` for what a loop prints
 _LONGEST_OUTPUT = 150  # characters, in a reason
 
 
@@ -70,6 +71,7 @@ class ByOutput(BySymptom):
             yield pasted, matching.same_as_retyped
             yield lines_of(_ONLY_RETYPED.sub("", self._symptom.text)), matching.same_as_retyped
             yield without_repeats, matching.same_value
+            yield lines_of(_LISTED.sub("\n", self._symptom.text)), matching.same_value
         if self._evidence.traits.uses_random:
             yield matching.beyond_chance(pasted), matching.same_value
 
