@@ -122,7 +122,8 @@ def _fits_a_body(kind: Kind, text: str, previous: str) -> bool:
 
 def _code_resumes(lines: list[str], index: int) -> bool:
     text, before = lines[index].strip(), lines[index - 1].strip()
-    is_introduced = before.endswith(":") and is_prose(before) and _CALLS_TORCH.match(text) and not VALUE.match(text)
+    lead_in = before or lines[max(0, index - 2)].strip()
+    is_introduced = lead_in.endswith(":") and is_prose(lead_in) and _CALLS_TORCH.match(text) and not VALUE.match(text)
     return bool(_CODE_RESUMES.match(text) or is_introduced or (not before and _CODE_RESUMES_AFTER_GAP.match(text)))
 
 

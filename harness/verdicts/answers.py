@@ -47,6 +47,8 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         tried = ", ".join(cell.column.id for cell in history.cells if cell.shown.ran)
         return f"The script itself is broken: {history.broken}. No release tried gets past it ({tried})."
     if state == "undecided":
+        if refused := undecided.always_refused(evidence, history):
+            return refused + doubts.unrun_release(evidence, history)
         return undecided.no_release_decided(history)
     if state == "never":
         is_unsteady = history.noise and unsteady_few(evidence, history.releases)

@@ -54,8 +54,11 @@ def _fails_own_check(cell: Judged) -> bool:
 
 
 def is_removal(history: History, cell: Judged) -> bool:
-    """The script fails here only because something that it names is gone."""
-    return cell.bad and cell.shown.removed and not history.hunting and cell is not history.releases[0]
+    """The script fails here only because something that it names is gone. An earlier release must have got so far."""
+    if history.hunting or not (cell.bad and cell.shown.removed):
+        return False
+    earlier = (each for each in history.releases if each.position < cell.position and not each.shown.removed)
+    return any(not (each.bad and each.failures[0].stops_before(cell.failures[0])) for each in earlier)
 
 
 def behaviour(history: History, cell: Judged) -> str:

@@ -4,8 +4,9 @@ import itertools
 from collections import Counter
 
 from harness.knowledge.messages import OUT_OF_MEMORY
-from harness.verdicts.absence import lacks_name
+from harness.verdicts.absence import by_own_check, lacks_name
 from harness.verdicts.cells import Judged
+from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
 from harness.verdicts.history import Edge, History
 from harness.verdicts.matching import ALIKE, likeness
@@ -37,6 +38,20 @@ def no_release_decided(history: History) -> str:
     commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
     why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
     return f"No answer: no release could be decided{why}."
+
+
+def always_refused(evidence: Evidence, history: History) -> str:
+    """For an error that is reported missing, where the script ends in some error wherever it runs."""
+    symptom, stopped = evidence.question.symptom, _newest_that_stop_alike(history)
+    failure = stopped[-1].shown.failure if stopped else None
+    if not (symptom and symptom.kind == "no error" and failure and failure.raised) or stopped[-1].shown.removed:
+        return ""
+    if failure.is_crash or by_own_check(failure.raised):
+        return ""
+    return (
+        f"No release tried accepts the script. From {name(stopped[0].column)} on, line {failure.line} raises"
+        f" {_signature(stopped[-1])}. If that is the error that the report asks for, none of them has the bug."
+    )
 
 
 def _is_out_of_memory(cell: Judged) -> bool:

@@ -644,3 +644,8 @@ def test_a_command_that_prints_the_release_and_goes_on_to_the_bug_is_run(take):
     assert "torch.nn.old" in take("Odd:" + fenced(command.format("torch.nn.old")), "issue.md").script
     with pytest.raises(UsageError, match="no Python code"):
         take("Odd:" + fenced(command.format("print(torch.version.cuda)")), "issue.md")
+
+
+def test_a_call_that_is_introduced_after_an_unfenced_error_is_code(take):
+    text = "RuntimeError: no such axis\n\n## To Reproduce\n\nThese are the steps:\n\ntorch.ones(2).roll(-1)\n"
+    assert "torch.ones(2).roll(-1)" in take(text, "issue.md").script

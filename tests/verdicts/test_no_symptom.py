@@ -451,3 +451,9 @@ def test_running_out_of_memory_everywhere_may_be_the_bug():
 def test_a_number_that_keeps_its_size_is_no_fix(after, is_doubted):
     row, _ = answer([prints("off by 20.4076"), prints(after)], script="print(f())")
     assert ("No number moves there by over 25%" in row.answer) == is_doubted
+
+
+@pytest.mark.parametrize(("line", "is_removal"), [(2, False), (3, True)])
+def test_a_name_was_removed_only_if_an_earlier_release_got_as_far_as_its_line(line, is_removal):
+    row, _ = answer([raises("ValueError", "no such size", line=line), MISSING, MISSING])
+    assert ("was removed" in row.answer) == is_removal

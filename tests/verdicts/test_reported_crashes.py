@@ -129,3 +129,9 @@ def test_a_crash_at_exit_shows_though_the_script_raised_first():
 def test_the_releases_after_the_last_crash_say_why_they_cannot_tell():
     no_room = raises("OSError", "[Errno 28] No space left on device")
     assert " 1.1.1 can't tell, since " in following("crash", "", [CRASH, CRASH, no_room, no_room]).answer
+
+
+def test_an_error_on_every_release_may_be_the_one_that_is_reported_missing():
+    told = following("no error", "", [MISSING, EARLIER, EARLIER]).answer
+    assert "From 1.1.0 on, line 2 raises ValueError: can't read that array. If that is the error that" in told
+    assert "If that is the error" not in following("crash", "", [MISSING, EARLIER, EARLIER]).answer
