@@ -43,6 +43,7 @@ MISSING_CASE = Message(
     r"|Cannot register complex types|Expected tensor for argument .{1,40} to have scalar type",
     "\"add_cpu\" not implemented for 'Half'",
 )
+NO_CPU_KERNEL = Message(r'"\w+_cpu\w*" not implemented for', "\"add_cpu\" not implemented for 'Half'")
 INTERNAL_ASSERT = Message(
     r"INTERNAL ASSERT|ASSERT FAILED at",  # the second up to 1.1
     'false INTERNAL ASSERT FAILED at "../aten/src/ATen/native/Pool.h":118, please report a bug to PyTorch.',
@@ -106,8 +107,12 @@ RANK_RAISED = Message(
 BACKEND_RAISED = Message(
     r"^backend='\w+' raised:\s*", "backend='inductor' raised:\nIndexError: tuple index out of range"
 )
+SCRIPT_FAILED = Message(
+    r"The following operation failed in the TorchScript interpreter\.",
+    "The following operation failed in the TorchScript interpreter.",
+)
 SCRIPT_RAISED = Message(
-    r"(?s)\A\s*The following operation failed in the TorchScript interpreter\..*\n[\w.]*(?:Error|Exception): (?=\S)",
+    rf"(?s)\A\s*{SCRIPT_FAILED.pattern}.*\n[\w.]*(?:Error|Exception): (?=\S)",
     "The following operation failed in the TorchScript interpreter.\n  ~~~ <--- HERE\nRuntimeError: division by zero",
 )
 RANK_KILLED = Message(r"process \d+ terminated with signal (SIG\w+)", "process 0 terminated with signal SIGFPE")

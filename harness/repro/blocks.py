@@ -12,7 +12,7 @@ from harness.repro.statements import prints
 from harness.repro.syntax import line_ranges, try_parse
 from harness.repro.wording import stance
 
-IMPORTS_TORCH = re.compile(r"(?m)^[^\w\n]*(import|from) torch\b")
+IMPORTS_TORCH = re.compile(r"(?m)^[^\w\n]*(import ([\w.]+, *)*|from )torch\b")
 USES_GPU = re.compile(r"""["']cuda\b|\.cuda\(""")
 _DEVICE = re.compile(r"(?i)\b(cpu|gpu|cuda|but|however|whereas|while)\b")
 

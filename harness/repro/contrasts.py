@@ -22,15 +22,16 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
     raising, approved = _raising(report, tree, evidence)
     if not raising:
         return False
-    remarks = [each.text for each in evidence.said if each.section != "contrast"]
+    said = [each for each in evidence.said if not wording.offers_a_choice(each.text)]
+    remarks = [each.text for each in said if each.section != "contrast"]
     lacks = any(map(wording.lacks_error, remarks))
-    wants = any(wording.wants_error(each.text, each.section == "expected") for each in evidence.said)
+    wants = any(wording.wants_error(each.text, each.section == "expected") for each in said)
     others = [node for node in tree.body if node not in raising]
     tried = Counter(statements.operation(node) for node in others)
     too = any(re.search(r"(?i)\b(too|also|as well|same|both|consistent)", remark) for remark in remarks)
     if lacks or (wants and too):
         approved |= {node for node in raising if statements.operation(node) and tried[statements.operation(node)]}
-    if lacks:  # a session that goes on to a value has the missing error there
+    if lacks or _is_about_a_value(evidence):  # a session that goes on to a value has the bug there
         valued = max((each.owner or 0 for each in evidence.shown if each.kind == "value" and each.is_direct), default=0)
         approved |= {node for node in raising if last_line(node) <= valued}
     if _is_missed_elsewhere(evidence, raising, others):
@@ -48,6 +49,12 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
         where = line_ranges(index + 1 for index in indices)
         changes.append(f"Left out the code at {where}, which only shows a correct error and would end the script.")
     return bool(indices)
+
+
+def _is_about_a_value(evidence: Evidence) -> bool:
+    """The title says what is returned, and tells of no failure."""
+    title = "".join(evidence.opening[:1])
+    return bool(re.search(r"(?i)\breturn(s|ed)\b", title)) and not wording.ANY_FAILURE.search(title)
 
 
 def _errors_before_the_crash(tree: ast.Module, evidence: Evidence) -> set[ast.stmt]:

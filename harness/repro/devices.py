@@ -5,6 +5,7 @@ import re
 
 from msgspec.structs import replace
 
+from harness.knowledge.messages import NO_CPU_KERNEL
 from harness.repro import wording
 from harness.repro.blocks import IMPORTS_TORCH, USES_GPU
 from harness.repro.report import Report
@@ -37,10 +38,8 @@ def leave_out_gpu_scripts(report: Report, changes: list[str]) -> None:
 
 
 def move_to_the_cpu(report: Report, symptom: Symptom | None, changes: list[str]) -> Symptom | None:
-    """For wrong values that the report puts on the CPU, since a simulated GPU seldom has any. Returns the symptom."""
-    if symptom and symptom.kind != "output":
-        return symptom
-    if not (_blames_the_cpu(report) or (symptom and _is_alike_on_both(symptom.text))):
+    """A simulated GPU is slow, and seldom has values. Returns the symptom."""
+    if not _is_the_cpus(report, symptom):
         return symptom
     script = _without_gpu("\n".join(report.code))
     if script is None:
@@ -49,6 +48,13 @@ def move_to_the_cpu(report: Report, symptom: Symptom | None, changes: list[str])
     changes.append("Put the CPU in the GPU's place, since the report says that the bug is there.")
     report.caveats.append(_ON_THE_CPU_ALONE)
     return symptom and replace(symptom, text=_cpus_values(symptom.text), expected=_cpus_values(symptom.expected))
+
+
+def _is_the_cpus(report: Report, symptom: Symptom | None) -> bool:
+    """Wrong values that the report puts there, or the error of a CPU's kernel."""
+    if symptom is None or symptom.kind == "output":
+        return _blames_the_cpu(report) or (symptom is not None and _is_alike_on_both(symptom.text))
+    return symptom.kind == "exception" and NO_CPU_KERNEL.found_in(symptom.text)
 
 
 def note_an_unused_device(report: Report) -> None:

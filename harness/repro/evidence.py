@@ -185,7 +185,7 @@ class _Reader:
         self._section = "expected" if is_expected else "contrast" if wording.is_remedy(text) else "neutral"
         self._stance = self._stance_of(text) if len(text.split()) <= 4 else self._section
         self.found.said.append(Sentence(text[:LONGEST].strip("#* "), "neutral"))
-        if error := _QUOTED_ERROR.search(text[:LONGEST]):
+        if error := _QUOTED_ERROR.search(printed.as_in_a_traceback(text[:LONGEST].lstrip("# "))):
             self._note("exception", error[0], self._section, "prose")
 
     def _code(self, index: int, code: str) -> None:
@@ -261,7 +261,7 @@ class _Reader:
 
     def _other(self, text: str, is_verbatim: bool) -> None:
         self._in_set_up = self._in_set_up or bool(_SET_UP.match(text) and not self._is_own(text))
-        value, *remarks = _REMARK.split(text.strip("`"))
+        value, *remarks = _REMARK.split(text.removesuffix("`.").strip("`"))
         remark = remarks[0] if remarks else ""
         if printed.is_value(value.strip(), self._words):
             stance = self._stance_of(remark.partition(", ")[0])

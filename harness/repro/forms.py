@@ -10,6 +10,7 @@ from harness.repro import devices, header
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
 from harness.repro.pasted import is_pasted_value, sift
+from harness.repro.peers import leave_out_peers
 from harness.repro.plots import print_plots
 from harness.repro.report import Report
 from harness.repro.seen_on import SeenOn, seen_on
@@ -59,7 +60,9 @@ class Intake:
     caveats: tuple[str, ...] = ()
 
 
-def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep_gpu: bool = False) -> Intake:
+def take_in(
+    text: str, suffix: str, changes: list[str], title: str = "", *, keep_gpu: bool = False, keep_peers: bool = False
+) -> Intake:
     is_notebook = re.match(r'\s*\{\s*"', text) is not None and (suffix == ".ipynb" or '"cells"' in text)
     not_code: set[int] = set()
     if is_notebook:
@@ -75,9 +78,12 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep
     if not parse(_script(report, not_code)).body:
         raise UsageError("there is no Python code in it")
     releases = seen_on(report)
+    stated = header.read(_script(report, not_code))
     if not report.is_bare:
         _leave_out_collect_env(report, changes)
-    may_lose_its_gpu = not (report.is_bare or keep_gpu or _states_a_gpu(_script(report, not_code)))
+    if not (report.is_bare or keep_peers or stated.dependencies):
+        leave_out_peers(report, changes)
+    may_lose_its_gpu = not (report.is_bare or keep_gpu or stated.header.device in ("cuda", "simulated"))
     if may_lose_its_gpu:
         devices.leave_out_gpu_scripts(report, changes)
     symptom = read_symptom(report, releases, changes)
@@ -105,10 +111,6 @@ def take_in(text: str, suffix: str, changes: list[str], title: str = "", *, keep
         opening=report.opening,
         caveats=tuple(report.caveats),
     )
-
-
-def _states_a_gpu(script: str) -> bool:
-    return header.read(script).header.device in ("cuda", "simulated")
 
 
 def _leave_out_collect_env(report: Report, changes: list[str]) -> None:

@@ -15,13 +15,20 @@ _TORCHS_FRAME = re.compile(r'File "[^"\n]{0,300}\btorch[/\\](\w+)[/\\.][^"\n]{0,
 # Of two words or more, since `torch.add` and its like may be written as operators.
 _PUBLIC_FUNCTION = re.compile(r"(?<![\w./])torch(?:\.[A-Za-z]\w*){0,4}\.[a-z0-9]+_[a-z]\w*\b(?![./]\w)")
 _WAYS_IN = {"jit": r"(?i)jit|script|trace|onnx|add_graph", "onnx": r"(?i)onnx|add_graph"}
-_TOP_FRAME = re.compile(r'Traceback \(most recent call last\):\s*File ".*", line \d+, in <module> *\n +(\S.*)')
+_TOP_FRAME = re.compile(
+    r'Traceback \(most recent call last\)(?::\s*File ".*", line \d+, in <module> *\n +'
+    r"|\s*\S.* in <module>.*\n(?: +\d+ .*\n){0,5}-+> \d+ )(\S.*)"  # IPython's
+)
+_LOADERS = {"torch.save": "torch.load", "torch.jit.save": "torch.jit.load", "torch.export.save": "torch.export.load"}
+_CANNOT_LOAD = re.compile(r"(?i)\b(can ?no?t|can't|unable to|fail\w* to|tr(y|ied|ying) to|when|while) (re-?)?load")
 
 
 def add_last_step(script: str, report: str, symptom: Symptom | None, changes: list[str]) -> str:
     is_raised = symptom is not None and symptom.kind == "exception"  # or else the traceback is only a contrast
     if is_raised and (step := _from_traceback(script, report)):
         changes.append(f"Added {step} at the end, which is only in the pasted traceback.")
+    elif is_raised and (step := _loading(script, report)):
+        changes.append(f"Added {step} at the end, since the report says that loading fails and its code only saves.")
     elif step := _scripting(script, report):
         changes.append(f"Added {step} at the end, since the report is about TorchScript and its code only defines.")
     elif step := _calling_the_compiled(script):
@@ -49,15 +56,29 @@ def _from_traceback(script: str, report: str) -> str:
     frame = _TOP_FRAME.search(report)
     line = frame[1].strip() if frame else ""
     step = try_parse(line)
-    if step is None:
+    if step is None or not step.body:
         return ""
-    called = {name.rpartition(".")[2] for name in calls(step)}
-    is_new = called - set(re.findall(r"\w+", script)) - {"", "print"}
+    used = {name.rpartition(".")[2] for name in calls(step)}
+    is_a_lookup = isinstance(step.body[0], ast.Expr) and dotted(step.body[0].value) == line and line not in script
+    is_new = is_a_lookup or used - set(re.findall(r"\w+", script)) - {"", "print"}
     whole = try_parse(f"{script}\n{line}") if is_new else None
     if whole is None:
         return ""
     undefined = {use.id for use in names.undefined(whole)} - names.usual_imports(whole).keys()
     return "" if any(isinstance(node, ast.Name) and node.id in undefined for node in ast.walk(step)) else line
+
+
+def _loading(script: str, report: str) -> str:
+    if "load" in script or not _CANNOT_LOAD.search(report):
+        return ""
+    steps = []
+    for node in ast.walk(parse(script)):
+        match node:
+            case ast.Call(func=saver, args=[_, ast.Constant(value=str(file))]) if dotted(saver) in _LOADERS:
+                steps.append(f"{_LOADERS[dotted(saver)]}({file!r})")
+            case ast.Call(func=ast.Attribute(attr="save"), args=[ast.Constant(value=str(file))]) if "jit" in script:
+                steps.append(f"torch.jit.load({file!r})")
+    return "; ".join(steps)
 
 
 def _scripting(script: str, report: str) -> str:

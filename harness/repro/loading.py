@@ -252,7 +252,8 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
 def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | None = None, *, keep_gpu: bool) -> Repro:
     """Completes a draft, which holds the user's text and what was given on the command line."""
     changes = list(draft.changes)
-    intake = take_in(draft.script, suffix, changes, draft.header.title or "", keep_gpu=keep_gpu)
+    title, has_packages = draft.header.title or "", bool(draft.dependencies)
+    intake = take_in(draft.script, suffix, changes, title, keep_gpu=keep_gpu, keep_peers=has_packages)
     metadata = headers.read(intake.script)
     header = _with_reported(metadata.header, intake)
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)
@@ -276,6 +277,7 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         files |= folders_written_in(script, files, changes)
     declared = packages.requirements((*metadata.dependencies, *draft.dependencies), changes)
     added = packages.undeclared(sources, set(declared.values()), local, changes)
+    added = packages.as_reported(added, intake.opening, changes)
     python = max(metadata.min_python, *map(min_python, sources.values()))
     if metadata.max_python and python > metadata.max_python:
         raise UsageError(f"its code needs Python {headers.python_name(python)}, which requires-python does not allow")

@@ -189,6 +189,7 @@ def _blocks(lines: list[str]) -> list[Block]:
     tokens = MarkdownIt("commonmark", {"html": False}).disable("inline").parse("\n".join(line for _, line in pieces))
     blocks: list[Block] = []
     heading = lead_in = ""
+    labels_python = any(token.info.strip().startswith("py") for token in tokens)
     for previous, token in zip([None, *tokens], tokens, strict=False):
         if token.type == "inline":
             if blocks and not lead_in and _is_approval(token.content):
@@ -209,6 +210,7 @@ def _blocks(lines: list[str]) -> list[Block]:
                 block = Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
                 block.is_output = _is_labelled_output(blocks, lead_in, token.content)
                 block.is_output |= _is_printed_by(blocks, token.content)
+                block.is_output |= labels_python and token.info.strip() in ("text", "txt") and not try_parse(block.text)
                 block.is_output |= is_foreign or bool(blocks and _END_OF_A_TRACEBACK.match(token.content))
                 block.lead_in, block.is_foreign = lead_in, is_foreign
                 blocks.append(block)

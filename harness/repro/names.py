@@ -24,6 +24,7 @@ _MODULES = {
     "init": "from torch.nn import init",
     "cudnn": "from torch.backends import cudnn",
     "dist": "import torch.distributed as dist",
+    "td": "import torch.distributions as td",
     "mp": "import torch.multiprocessing as mp",
     "ort": "import onnxruntime as ort",
     "pd": "import pandas as pd",
@@ -62,6 +63,7 @@ _MEMBERS_BY_MODULE = {
         RandomSampler Sampler SequentialSampler Subset TensorDataset WeightedRandomSampler random_split""",
     "torch.utils.data.dataloader": "default_collate",
     "torch.nn.utils": "clip_grad_norm_ clip_grad_value_ parameters_to_vector spectral_norm weight_norm",
+    "torch.nn.utils.parametrize": "register_parametrization remove_parametrizations",
     "torch.utils.checkpoint": "checkpoint",
     "torch.nn.utils.rnn": "pack_padded_sequence pack_sequence pad_packed_sequence pad_sequence",
     "typing": "Any Callable Dict Iterable Iterator List NamedTuple Optional Sequence Set Tuple Type TypeVar Union",
@@ -85,7 +87,7 @@ _MEMBERS = {
 _MEMBERS["display"] = "from sys import displayhook as display"
 
 # An undefined name that has one of these, and no other usual meaning, is the reporter's own for torch.
-_ONLY_IN_TORCH = {"randn", "Tensor", "FloatTensor", "LongTensor", "from_numpy", "no_grad", "autograd", "jit"}
+_ONLY_IN_TORCH = {"randn", "tensor", "Tensor", "FloatTensor", "LongTensor", "from_numpy", "no_grad", "autograd", "jit"}
 _LONGEST_ALIAS = 3  # a longer name is more likely a typo, or an object of the reporter's
 
 # `dist` is also usual for torch.distributions, whose names are nearly all classes.

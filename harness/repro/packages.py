@@ -1,10 +1,12 @@
 """The packages that a script needs beside torch."""
 
 import ast
+import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from harness.errors import UsageError
+from harness.knowledge.packages import COMPANIONS
 from harness.repro.reach import sure_to_run
 from harness.repro.syntax import at_line, dotted, parse
 
@@ -102,6 +104,16 @@ def undeclared(
     if added:
         changes.append(f"Added {', '.join(added)} to the dependencies, for the script's imports.")
     return list(added)
+
+
+def as_reported(names: Iterable[str], opening: str, changes: list[str]) -> list[str]:
+    """A release that a report opens on, as in "with scipy==1.4.0", is part of its bug. A companion's follows torch."""
+    pinned = []
+    for name in names:
+        found = None if name in COMPANIONS else re.search(rf"(?i)\b{re.escape(name)}(==\d+(\.\d+)+)\b", opening)
+        pinned.append(name + (found[1] if found else ""))
+        changes += [f"It runs with {pinned[-1]}, as the report says."] if found else []
+    return pinned
 
 
 def well_known(modules: Collection[str], declared: Collection[str], changes: list[str]) -> list[str]:

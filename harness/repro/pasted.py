@@ -8,6 +8,7 @@ import keyword
 import re
 from typing import Literal
 
+from harness.repro import statements
 from harness.repro.interactive import echo, is_magic, plain_line
 from harness.repro.syntax import dedent, dotted, first_line, indent_of, last_line, try_parse
 
@@ -166,7 +167,9 @@ def _only_mentions(statement: ast.stmt, text: str, known: set[str]) -> bool:
     nodes = list(ast.walk(statement))
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
     calls = any(isinstance(node, ast.Call | ast.Yield | ast.Await) and not is_pasted_value(node) for node in nodes)
-    return not names <= known and (not calls or bool(_LABEL.match(text)))
+    calls_no_name = all(called.startswith(".") for called in statements.calls(statement))
+    is_a_formula = isinstance(statement.value, ast.BinOp) and calls_no_name
+    return not names <= known and (not calls or is_a_formula or bool(_LABEL.match(text)))
 
 
 def is_pasted_value(node: ast.expr) -> bool:

@@ -46,7 +46,9 @@ def without_prefix(line: str) -> str:
 
 
 def as_in_a_traceback(line: str) -> str:
-    """For an error that was printed as `got ValueError('no such size')`, or by VS Code, whose message comes next."""
+    """For an error printed as `got ValueError('no such size')`, by PyCharm, or by VS Code (its message comes next)."""
+    if found := re.match(rf"\{{({ERROR_NAME})\}}", line):
+        return f"{found[1]}: {line[found.end() :]}"
     if found := re.match(rf"Exception has occurred: ({ERROR_NAME}|{ODD_ERROR_NAME})\b", line):
         return f"{found[1]}:"
     found = re.match(rf"""(?:[\w:]+ ){{0,3}}({ERROR_NAME})\((['"])(.+?)(?:\\n|\2,?\)|$)""", line)

@@ -55,10 +55,10 @@ def of_numpy_alone(tree: ast.Module) -> set[ast.stmt]:
     """The top-level statements that use only NumPy, and arrays that nothing else has had its hands on."""
     found = set()
     arrays: set[str] = set()
-    in_bodies = {name for node in tree.body if hasattr(node, "body") for name in _names(node, ast.Load)}
-    of_python = {*_SHOWING, *vars(builtins)} - _names(tree, ast.Store)  # many a tensor is called `input`
+    in_bodies = {name for node in tree.body if hasattr(node, "body") for name in names(node, ast.Load)}
+    of_python = {*_SHOWING, *vars(builtins)} - names(tree, ast.Store)  # many a tensor is called `input`
     for node in tree.body:
-        used, assigned = _names(node, ast.Load) - of_python, _names(node, ast.Store)
+        used, assigned = names(node, ast.Load) - of_python, names(node, ast.Store)
         if used and used <= arrays | {"np", "numpy"} and not hasattr(node, "body"):
             found.add(node)
             arrays |= assigned - in_bodies
@@ -67,7 +67,7 @@ def of_numpy_alone(tree: ast.Module) -> set[ast.stmt]:
     return found
 
 
-def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+def names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}
 
 

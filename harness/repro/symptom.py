@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 from harness.errors import UsageError
-from harness.knowledge.messages import INTERNAL_ASSERT, RANK_KILLED
+from harness.knowledge.messages import INTERNAL_ASSERT, RANK_KILLED, SCRIPT_FAILED
 from harness.repro import printed, statements, wording
 from harness.repro.contrasts import go_on_past_errors, leave_out_contrasts
 from harness.repro.evidence import Evidence, Sentence, Shown, gather
@@ -82,7 +82,7 @@ def _checker_meant(opening: str, evidence: Evidence, symptom: Symptom | None) ->
 
 def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Symptom | None:
     seen = [each for each in evidence.shown if each.stance in ("actual", "neutral") or _nobody_expects(each)]
-    said = [each for each in evidence.said if each.section != "contrast"]
+    said = [each for each in evidence.said if each.section != "contrast" and not wording.tells_of_the_design(each.text)]
     facts = [each.text for each in said if each.section != "expected"]
     if crash := next((each for each in seen if each.kind == "crash" or RANK_KILLED.found_in(each.text)), None):
         return Symptom("crash", printed.crash_name(crash.text))
@@ -143,6 +143,7 @@ def _exception(seen: list[Shown], tree: ast.Module) -> Shown | None:
     """The first that was pasted, since the script ends there. If it catches them, the rarest that has a class."""
     errors = [each for each in seen if each.kind == "exception" and each.source != "prose"]
     errors = [each for each in errors if not _NOT_THE_BUG.search(each.text)]
+    errors = [each for each in errors if not SCRIPT_FAILED.found_in(each.text)] or errors  # the cause follows that
     pasted = [each for each in errors if each.source == "pasted"]
     handlers = statements.handlers(tree)
     if handlers:

@@ -25,6 +25,9 @@ _VARIATION = re.compile(
     r"(?:set|change|replace|swap|switch|remove|delete|drop|comment out|uncomment)"
     r"|(?:after |by )?(?:changing|replacing|swapping|switching|removing|deleting|dropping|commenting out))\b"
 )
+_AS_DESIGNED = re.compile(
+    r"(?i), which (is|seems) (fine|ok|okay|correct|expected|reasonable|good)\b|^(otherwise|if (this|that) is not)\b"
+)
 _CUES = re.compile(
     rf"""(?ix)
     (?P<fault>{_NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
@@ -87,7 +90,9 @@ OTHER_TROUBLE = re.compile(
 )
 FAILS = re.compile(rf"(?i)\b(breaks|fails(?! to)|cannot|can't)\b|{_NOT} work")
 ANY_ERROR = re.compile(r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|unsupported)")
-ANY_FAILURE = re.compile(rf"{ANY_ERROR.pattern}|\b(fail|break|broke)|{_NOT} (\w+ )?(work|support|run|compile)")
+ANY_FAILURE = re.compile(
+    rf"{ANY_ERROR.pattern}|\b(fail|break|broke)|{_NOT} (\w+ )?(work|support|implement|run|compile)"
+)
 _WANTS_ERROR = re.compile(
     rf"""(?ix)\b(should|must|ought\ to|supposed\ to|needs?\ to|expect\w*\b[^,;]{{0,60}}?\ to
         | (suggest|propose|recommend)\ that\b[^,;]{{0,60}}? | (better|nice|good|helpful|safer)\ (to|if\ \S+))
@@ -148,6 +153,11 @@ def varies_the_script(sentence: str) -> bool:
     return _VARIATION.search(sentence[:LONGEST]) is not None
 
 
+def tells_of_the_design(sentence: str) -> bool:
+    """Whether what it says happens is given as how things should be, on the way to the complaint."""
+    return _AS_DESIGNED.search(sentence[:LONGEST]) is not None
+
+
 def is_remedy(words: str) -> bool:
     return _REMEDY.search(words[-LONGEST:]) is not None
 
@@ -190,7 +200,7 @@ def subject_of_a_wish(sentence: str) -> str:
 def lacks_error(sentence: str) -> bool:
     found = _LACKS_ERROR.search(sentence[:LONGEST])
     return found is not None and not re.search(
-        r"(?i)\b(should|must|expect\w*)\b|\b(i|we) (did|have|could|ca)",
+        r"(?i)\b(should|must|expect\w*)\b|\b(i|we) (did|have|could|ca)|warnings? (is|are|was|gets?) $",
         _CLAUSE_END.split(sentence[: found.start()])[-1][-24:],
     )
 

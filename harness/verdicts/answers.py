@@ -274,6 +274,13 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         return f"Nothing changes: the error that it expects is raised on {extent}. If that is the bug, all have it."
     if question.repro.topic == "error" and not history.hunting:
         return f"The report has a traceback, but it runs to its end on {extent}."
+    where_seen = [name(cell.column) for cell in history.releases if cell.position == history.reported]
+    even = "".join(f", even on {release}, where it was reported" for release in where_seen)
+    if evidence.traits.checks and even and not history.hunting:
+        return (
+            f"Its checks hold on {extent}{even}. If they assert what is wrong, all of those have the bug."
+            " If they assert what is right, it was never reproduced."
+        )
     if history.hunting or evidence.traits.checks:
         return f"Never reproduced: it passes on {extent}."
     if _is_all_noise(evidence, history):
@@ -290,8 +297,6 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         if not is_new and history.axis.begins_after(question.reported_release):
             since = f"it has been since {name(first.column)} at least"
         same = f"Nothing changes: it has the same output on {extent}. It prints {quote(text)}."
-        where_seen = [name(cell.column) for cell in history.releases if cell.position == history.reported]
-        even = "".join(f", even on {release}, where it was reported" for release in where_seen)
         return f"{same} If that output is wrong, {since}. If it is right, the script does not show the bug{even}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
 

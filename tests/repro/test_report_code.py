@@ -649,3 +649,58 @@ def test_a_command_that_prints_the_release_and_goes_on_to_the_bug_is_run(take):
 def test_a_call_that_is_introduced_after_an_unfenced_error_is_code(take):
     text = "RuntimeError: no such axis\n\n## To Reproduce\n\nThese are the steps:\n\ntorch.ones(2).roll(-1)\n"
     assert "torch.ones(2).roll(-1)" in take(text, "issue.md").script
+
+
+PEER = """import torch, numpy as np
+import paddle
+data = np.ones(2)
+ours = torch.f(torch.tensor(data))
+theirs = paddle.f(paddle.to_tensor(data))
+print(ours)
+print(theirs, ours.numpy() - theirs.numpy())"""
+
+
+def test_code_that_only_compares_with_another_framework_is_left_out(take):
+    repro = take("The two differ." + fenced(PEER), "issue.md")
+    assert "paddle" not in repro.script and "theirs" not in repro.script and "print(ours)" in repro.script
+    assert "paddle.f" in take("The two differ." + fenced(PEER), "issue.md", dependencies=["paddlepaddle"]).script
+
+
+@pytest.mark.parametrize(
+    ("words", "more"),
+    [("It crashes.", ""), ("They differ.", "\nprint(torch.from_dlpack(theirs))"), ("They differ.", "\nours.g(theirs)")],
+)
+def test_another_framework_stays_where_the_bug_may_need_it(take, words, more):
+    with pytest.raises(UsageError, match="nothing provides the module 'paddle'"):
+        take(words + fenced(PEER + more), "issue.md")
+
+
+@pytest.mark.parametrize(
+    ("saving", "step"),
+    [
+        ("torch.save(torch.ones(1), 'a.pt')", "torch.load('a.pt')"),
+        ("torch.jit.script(nn.ReLU()).save('a.pt')", "torch.jit.load('a.pt')"),
+    ],
+)
+def test_what_is_saved_is_loaded_where_the_report_says_that_loading_fails(take, saving, step):
+    error = fenced(saving) + fenced("RuntimeError: the archive has no such record")
+    assert take("I can't load it again." + error, "issue.md").script.endswith(f"{step}\n")
+    assert "load" not in take("I can't save it." + error, "issue.md").script
+
+
+def test_a_lookup_that_is_only_in_ipythons_traceback_is_added(take):
+    pasted = "AttributeError    Traceback (most recent call last)\n/tmp/1.py in <module>\n----> 1 layer.bias\n\n"
+    text = "Odd:" + fenced("layer = nn.Linear(1, 1)") + fenced(pasted + "AttributeError: there is no bias here")
+    assert take(text, "issue.md").script.endswith("layer.bias\n")
+
+
+def test_a_formula_after_the_code_is_not_run(take):
+    code = "```python\nangle = 1\nprint(torch.ones(1) * angle)\n```\nIt should be\n"
+    assert "cos" not in take(code + "```text\nexp(A) = [[cos(angle),\n```", "issue.md").script
+    assert "cos" not in take("`print(torch.ones(1))`\nThe source has:\n`g * (PI * self).cos()`", "issue.md").script
+
+
+def test_a_package_has_the_release_that_the_report_opens_on(take):
+    text = "# It crashes with scipy==1.4.0 and torchvision==0.5.0\n" + fenced("import scipy, torchvision, torch")
+    assert take(text, "issue.md").dependencies == ("scipy==1.4.0", "torchvision")
+    assert "scipy" in take("It crashes:" + fenced("% python -c 'import scipy, torch'"), "issue.md").script

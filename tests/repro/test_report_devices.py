@@ -77,3 +77,9 @@ def test_a_second_script_for_the_gpu_is_a_contrast_where_the_cpu_is_blamed(take,
 def test_the_same_values_from_both_devices_need_no_gpu(take, on_gpu, is_moved):
     session = f">>> torch.f(3)\ntensor([9])\n>>> torch.f(3, device='cuda')\n{on_gpu}"
     assert ("cuda" not in take("# Odd powers\n" + fenced(session), "issue.md").script) == is_moved
+
+
+@pytest.mark.parametrize(("kernel", "is_moved"), [("f_cpu", True), ("f_cuda", False)])
+def test_the_cpu_takes_the_gpus_place_for_the_error_of_a_cpus_kernel(take, kernel, is_moved):
+    error = fenced(f"RuntimeError: \"{kernel}\" not implemented for 'Half'")
+    assert ("cuda" not in take("Odd:" + fenced(CODE) + error, "issue.md").script) == is_moved

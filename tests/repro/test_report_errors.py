@@ -453,3 +453,44 @@ def test_the_line_of_code_over_a_pasted_error_is_not_the_scripts(take):
     text = "It fails." + fenced("import torch\nA = torch.f(1)") + fenced(" Q = torch.g(A)\nRuntimeError: A is too wide")
     repro = take(text, "issue.md")
     assert ("torch.g" in repro.script, repro.header.symptom.text) == (False, "RuntimeError: A is too wide")
+
+
+@pytest.mark.parametrize(
+    "design", ["If this is not possible, a ValueError is raised.", "At 0 it raises ValueError, which is fine."]
+)
+def test_an_error_that_is_told_as_the_design_is_not_the_symptom(take, design):
+    repro = take(f"{design} Here it is odd:" + fenced("print(torch.f(1))\n# tensor(nan)"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "tensor(nan)")
+
+
+def test_a_warning_that_other_inputs_do_not_get_is_no_missing_error(take):
+    text = fenced("torch.f(1)") + fenced("UserWarning: it was resized") + "With one batch, the warning is not raised."
+    assert take(text, "issue.md").header.symptom.kind == "warning"
+
+
+def test_an_error_stays_the_symptom_where_either_outcome_would_do(take):
+    session = fenced(">>> torch.f(1)\ntensor(1)\n>>> torch.f(2)\nRuntimeError: too few dimensions")
+    wish = "## Expected behavior\nIt should either also throw an error for the first, or not throw an error at all"
+    assert take(session + wish, "issue.md").header.symptom.text == "RuntimeError: too few dimensions"
+
+
+@pytest.mark.parametrize(("title", "kind"), [("f returns a float", "output"), ("f fails or returns", "exception")])
+def test_an_error_on_the_way_to_the_value_that_the_title_tells_of_is_left_out(take, title, kind):
+    first = fenced("torch.f(1)  # Error") + "> RuntimeError: it must be complex\n\nSo:"
+    assert take(f"# {title}\n{first}" + fenced("torch.f(1j)\n# tensor(4.)"), "issue.md").header.symptom.kind == kind
+
+
+def test_the_symptom_of_an_error_in_torchscript_is_its_cause(take):
+    opening = "RuntimeError: The following operation failed in the TorchScript interpreter."
+    pasted = traceback("a.py", "    f()", opening, "Traceback of TorchScript (most recent call last):", "KeyError: 3")
+    assert take(fenced("torch.jit.f()") + pasted, "issue.md").header.symptom.text == "KeyError: 3"
+
+
+def test_a_title_may_be_an_error_as_pycharm_shows_it(take):
+    repro = take("# {TypeError}f(): it must be a tuple\n\nSee:" + fenced("torch.f(1)"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "TypeError: f(): it must be a tuple")
+
+
+def test_a_session_stops_at_an_error_where_the_title_says_that_something_is_not_implemented(take):
+    session = fenced(">>> torch.f(1)\nRuntimeError: no kernel for that\n>>> torch.f(2)")
+    assert take(f"# f is not implemented for integers\n{session}", "issue.md").header.symptom.kind == "exception"

@@ -244,3 +244,8 @@ def test_the_only_block_that_does_anything_is_no_contrast(take):
 def test_the_rows_that_a_tensors_repr_leaves_out_do_not_end_a_paste(take):
     pasted = "tensor([[0, 0],\n...,\n[7, 7]])"
     assert take("The result is wrong." + fenced("torch.f(1)") + pasted, "issue.md").header.symptom.text == pasted
+
+
+def test_a_value_in_backticks_may_end_a_sentence_on_a_line_of_its_own(take):
+    repro = take("Odd:" + fenced("print(torch.f(1))") + "The result is\n`tensor(-inf)`.", "issue.md")
+    assert repro.header.symptom.text == "tensor(-inf)"

@@ -457,3 +457,8 @@ def test_a_number_that_keeps_its_size_is_no_fix(after, is_doubted):
 def test_a_name_was_removed_only_if_an_earlier_release_got_as_far_as_its_line(line, is_removal):
     row, _ = answer([raises("ValueError", "no such size", line=line), MISSING, MISSING])
     assert ("was removed" in row.answer) == is_removal
+
+
+def test_checks_that_hold_where_the_bug_was_reported_may_assert_the_bug():
+    told = answer([PASS, PASS], script="assert f()", header={"bad": "1.1.0"})[0].answer
+    assert "even on 1.1.0, where it was reported. If they assert what is wrong, all of those have the bug." in told

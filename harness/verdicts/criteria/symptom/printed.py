@@ -14,7 +14,7 @@ from harness.verdicts.failures import Failure, without_incidentals
 from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
-_ONLY_RETYPED = re.compile(r", *(?=\))|\+(?=inf\b)")  # as in (3,) for a size, and in +inf
+_ONLY_RETYPED = re.compile(r", *(?=\))|(\+|torch\.)(?=(inf|nan)\b)")  # (3,) for a size, +inf, torch.nan
 _LISTED = re.compile(r"(?<=\w), +(?=[-\w][-\w., ]*$)", re.MULTILINE)  # as in `1, 2, 3` for what a loop prints
 _LONGEST_OUTPUT = 150  # characters, in a reason
 
