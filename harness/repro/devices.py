@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from harness.knowledge.messages import NO_CPU_KERNEL
 from harness.repro import wording
 from harness.repro.blocks import IMPORTS_TORCH, USES_GPU
+from harness.repro.printed import whole_values
 from harness.repro.report import Report
 from harness.repro.syntax import line_ranges, parse_any, rewritable, rewrite
 from harness.repro.traits import traits_of
@@ -108,24 +109,12 @@ def _without_gpu(script: str) -> str | None:
 
 def _is_alike_on_both(pasted: str) -> bool:
     """Whether the GPU's values are the very ones that were pasted from the CPU."""
-    values = _values(pasted)
+    values = whole_values(pasted)
     of_a_gpu = {_DEVICE_PRINTED.sub("", value) for value in values if _DEVICE_PRINTED.search(value)}
     return bool(of_a_gpu) and of_a_gpu == {value for value in values if not _DEVICE_PRINTED.search(value)}
 
 
 def _cpus_values(pasted: str) -> str:
     """Those that were pasted from the CPU or, with none, the GPU's as the CPU would print them."""
-    own = [value for value in _values(pasted) if not _DEVICE_PRINTED.search(value)]
+    own = [value for value in whole_values(pasted) if not _DEVICE_PRINTED.search(value)]
     return "\n".join(own) if any("tensor(" in value for value in own) else _DEVICE_PRINTED.sub("", pasted)
-
-
-def _values(pasted: str) -> list[str]:
-    """Its lines, with those of one tensor together."""
-    values: list[list[str]] = []
-    depth = 0
-    for line in pasted.split("\n"):
-        if depth <= 0:
-            values.append([])
-        values[-1].append(line)
-        depth += line.count("(") - line.count(")")
-    return ["\n".join(value) for value in values]

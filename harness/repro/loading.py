@@ -242,6 +242,7 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
     script = spellings.with_plain_constants(script, symptom, changes)
     script = spellings.with_lasting_names(script, symptom, changes)
     script = spellings.with_self_by_position(script, symptom, changes)
+    script = spellings.without_empty_options(script, symptom, changes)
     script = spellings.with_late_modules(script, symptom, changes)
     script = spellings.with_optional_imports(script, words, changes)
     if not symptom and (idle := never_called(parse(script))):

@@ -71,10 +71,10 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
 
 def _breaks_off_early(values: list[Shown], tree: ast.Module) -> bool:
     """A paste that ends in the middle of a value, with prints still to come, may have lost the wrong line."""
-    text = "".join(each.text for each in values)
+    text = "\n".join(each.text for each in values)
     is_cut = sum(map(text.count, "([")) > sum(map(text.count, ")]"))
     of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
-    return is_cut and len(values) < len(list(of_values))
+    return is_cut and len(printed.whole_values(text)) < len(list(of_values))
 
 
 def _prints_a_label(statement: ast.stmt) -> bool:

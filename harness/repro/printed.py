@@ -153,3 +153,15 @@ def form(value: str) -> tuple[str, ...]:
     """What two prints of one expression have in common, whatever the value."""
     plain = re.sub(r"\b(nan|inf|True|False)\b|\de[-+]?\d|(?<=torch\.)[a-z]+\d*|, dtype=[\w.]+", "", value)
     return (value[:1] if value[:1] in "([" else "", *_WORD.findall(plain))
+
+
+def whole_values(pasted: str) -> list[str]:
+    """Its lines, with those of one tensor together."""
+    values: list[list[str]] = []
+    depth = 0
+    for line in pasted.split("\n"):
+        if depth <= 0:
+            values.append([])
+        values[-1].append(line)
+        depth += line.count("(") - line.count(")")
+    return ["\n".join(value) for value in values]

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 
 from harness.repro.reach import never_called
+from harness.repro.statements import values_assigned
 from harness.repro.syntax import dotted, line_ranges, parse_any, rewritable, rewrite
 from harness.repro.traits import compiles_in
 from harness.values.repro import Symptom
@@ -23,6 +24,7 @@ _DROPPED = {
 }
 _READS_THE_SOURCE = ("jit", "onnx")
 _ONCE_NOT_LOADED = ("torch.fft", "torch.fx")
+_ONCE_NOT_NONE = ("layout", "memory_format")
 _IN_EVERY_RELEASE = ("nn", "optim", "autograd", "Tensor", "Variable", "functional", "F", "DataLoader", "Dataset")
 _ABOUT_IMPORTING = re.compile(r"(?i)ImportError|ModuleNotFound|\bimport(s|ing|ed)\b|(not|n't|to) import\b")
 
@@ -69,6 +71,19 @@ def with_self_by_position(script: str, symptom: Symptom | None, changes: list[st
         return script
     changes.append("Gave operators their `self` by position, so that releases before 2.3 can run the script.")
     return rewrite(script, named, lambda keyword, _: dotted(keyword.value))
+
+
+def without_empty_options(script: str, symptom: Symptom | None, changes: list[str]) -> str:
+    """Older releases refuse None for these, which means no more than leaving them out."""
+    tree, needs_stand_ins = parse_any(script)
+    nones = {"None", *(name for name, values in values_assigned(tree).items() if values == {"None"})}
+    simple = [] if any(hasattr(node, "body") for node in tree.body) else rewritable(tree)  # no name is bound elsewhere
+    options = (node for node in simple if isinstance(node, ast.keyword) and node.arg in _ONCE_NOT_NONE)
+    empty = [option for option in options if ast.unparse(option.value) in nones]
+    if not empty or needs_stand_ins or (symptom and "None" in symptom.text):
+        return script
+    changes.append(f"Left out {empty[0].arg}=None, so that older releases can run the script.")
+    return rewrite(script, empty, lambda *_: "**{}")
 
 
 def with_late_modules(script: str, symptom: Symptom | None, changes: list[str]) -> str:

@@ -16,11 +16,12 @@ from harness.verdicts.differences import (
     hardly_moves,
     only_warnings_differ,
     unchanged_since_the_report,
+    warning_that_differs,
 )
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
 from harness.verdicts.owners import Attribution
-from harness.verdicts.printing import quote
+from harness.verdicts.printing import quote_output
 from harness.verdicts.story import listed, name, where
 
 _MOST_QUOTED = 3  # changes of output
@@ -66,6 +67,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
     text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
+    text += doubts.maybe_wrong_before(evidence, history)
     text += other_errors.of_one_class(evidence, history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history)
     if varying := where_it_varies(evidence, history):
@@ -153,7 +155,8 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     elif history.noise and (same := _prints_the_same(evidence, history)):
         sentences.insert(0 if history.runs_where_reported else len(sentences), same)
     if of_warnings:
-        sentences.append(f"Only its warnings changed {listed([where(*edge) for edge in of_warnings])}.")
+        told = [where(*edge) + warning_that_differs(evidence, edge) for edge in of_warnings]
+        sentences.append(f"Only its warnings changed {listed(told)}.")
         if of_warnings == own and not (evidence.traits.prints or evidence.traits.checks):
             sentences.append("It prints and checks nothing, so a bug that raises no error would not have shown.")
     sentences += closing
@@ -191,6 +194,7 @@ def _prints_the_same(evidence: Evidence, history: History) -> str:
     span = f"{name(passing[0].column)} to {name(passing[-1].column)}"
     return (
         f"Where it runs to its end ({span}), no change of output was found: if it is wrong, it is so on all of those."
+        f" It prints {quote_output(passing[-1].shown.outcome.stdout)}."
     )
 
 
@@ -296,7 +300,7 @@ def _nothing_changes(evidence: Evidence, history: History) -> str:
         since = f"it has been since {name(first.column)}, the first to accept the script" if is_new else "it always was"
         if not is_new and history.axis.begins_after(question.reported_release):
             since = f"it has been since {name(first.column)} at least"
-        same = f"Nothing changes: it has the same output on {extent}. It prints {quote(text)}."
+        same = f"Nothing changes: it has the same output on {extent}. It prints {quote_output(text)}."
         return f"{same} If that output is wrong, {since}. If it is right, the script does not show the bug{even}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
 

@@ -10,7 +10,7 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed, shift
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import Line, Printed, quote_difference, same_lines, same_warnings
+from harness.verdicts.printing import Line, Printed, quote, quote_difference, same_lines, same_warnings
 from harness.verdicts.story import name
 
 _MOST_FINDINGS = 3
@@ -79,6 +79,13 @@ def _agreement(before: Printed, after: Printed) -> str:
 
 def _is_a_finding(line: Line) -> bool:
     return line[-1] in ("True", "False")
+
+
+def warning_that_differs(evidence: Evidence, edge: Edge) -> str:
+    before, after = (printed(evidence, cell).warnings for cell in edge)
+    if bool(before) == bool(after):
+        return ""
+    return f" (it begins to warn {quote(after[0])})" if after else f" (it no longer warns {quote(before[0])})"
 
 
 def only_warnings_differ(evidence: Evidence, history: History, edge: Edge) -> bool:

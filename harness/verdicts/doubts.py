@@ -79,6 +79,18 @@ def maybe_older(evidence: Evidence, history: History) -> str:
     return f" {name(edge[0].column)} may refuse something else in it: with other inputs the bug may be older."
 
 
+def maybe_wrong_before(evidence: Evidence, history: History) -> str:
+    """A wrong output may have taken the place of another. One that is expected, or that comes back, is right."""
+    symptom = evidence.question.symptom
+    if not (symptom and symptom.kind == "output" and history.edges) or symptom.expected or history.compares_results:
+        return ""
+    before, after = history.edges[0]
+    later = (cell for cell in history.releases if cell.position > after.position and not cell.bad)
+    if before.bad or not before.shown.clean or any(cell.reason == before.reason for cell in later):
+        return ""
+    return f" Nothing says that the output of {name(before.column)} is right: if it is not, the bug is older."
+
+
 def only_partly_before(evidence: Evidence, history: History) -> str:
     return "".join(
         f" All the pasted lines appear only {where(before, after, 'from')}, and on {name(before.column)}"
@@ -120,7 +132,7 @@ def apart_from_the_report(evidence: Evidence, history: History) -> str:
 
 def maybe_lucky(history: History) -> str:
     rate = confidence.failure_rate(history.cells) or 1
-    passing = (cell for edge in history.edges for cell in edge if not cell.bad)
+    passing = (cell for edge in history.edges for cell in edge if not cell.bad and cell.shown.clean)
     few = [name(cell.column) for cell in passing if confidence.confidence(rate, len(cell.runs)) < confidence.CONFIDENCE]
     if not few:
         return ""

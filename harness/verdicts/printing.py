@@ -64,6 +64,14 @@ def quote(text: str) -> str:
     return f"`{line[:_LONGEST_QUOTE]}{'…' * (len(line) > _LONGEST_QUOTE)}`" if line else "nothing"
 
 
+def quote_output(text: str) -> str:
+    """All that a run printed or, if that is long, its two ends: a script builds up to what is wrong."""
+    whole = " ".join(text.split())
+    if len(whole) <= 3 * _LONGEST_QUOTE:
+        return f"`{whole}`" if whole else "nothing"
+    return f"`{whole[:_LONGEST_QUOTE]} … {whole[-2 * _LONGEST_QUOTE :]}`"
+
+
 def printed(outcome: Outcome, info: EnvironmentInfo | None, version: str, traits: Traits) -> Printed:
     own = "\n".join([outcome.stdout, *(_logged(outcome.stderr) if traits.logs else ())])
     text = re.sub(rf"(?<![\d.]){re.escape(version)}(\.post\d+)?(\+[\w.]+)?(?![\d.]\d)", "VERSION", own)

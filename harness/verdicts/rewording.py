@@ -76,12 +76,14 @@ def last_change_of_line(evidence: Evidence, history: History) -> list[Edge]:
 
 def _last_change_of_error(history: History) -> list[Edge]:
     """With no symptom, all errors of one class from one line are one failure, however unlike their messages."""
-    errors = [cell.failures[0].raised if cell.bad else None for cell in history.releases]
-    if history.edges or not all(errors):
+    since = history.edges[-1][1].position if history.edges else 0
+    newest = [cell for cell in history.releases if cell.position >= since]
+    errors = [cell.failures[0].raised if cell.bad and not (since and cell.shown.removed) else None for cell in newest]
+    if not all(errors):
         return []
     unlike = [
         edge
-        for edge, (old, new) in zip(itertools.pairwise(history.releases), itertools.pairwise(errors), strict=True)
+        for edge, (old, new) in zip(itertools.pairwise(newest), itertools.pairwise(errors), strict=True)
         if old and new and any(map(str.isalpha, old.message))
         if matching.likeness(old.message, new.message.strip().partition("\n")[0]) < matching.ALIKE
     ]

@@ -11,7 +11,7 @@ from harness.verdicts import doubts, reporter, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
-from harness.verdicts.printing import quote
+from harness.verdicts.printing import quote_output
 
 _MOST_QUOTED = 200
 
@@ -145,6 +145,11 @@ def not_ruled_out(evidence: Evidence, history: History) -> str:
     if evidence.question.symptom and evidence.question.symptom.expected:
         return f" None of them prints the expected output either, so all may have the bug.{_newest_output(history)}"
     why = "a pasted output may be shortened or from another script: make the script assert what is wrong."
+    if evidence.traits.uses_random and not _is_no_chance_value(evidence):
+        return (
+            f"{_printed_instead(history) or _newest_output(history)} That does not rule the bug out: the script draws"
+            " random numbers, and the reporter's may have been others. Make it assert what is wrong."
+        )
     if instead := _printed_instead(history):
         return f"{instead} If that is right, none of them has the bug. If it is not, {why}"
     return f"{_newest_output(history)} That does not rule the bug out, since {why}"
@@ -176,7 +181,7 @@ def _printed_instead(history: History) -> str:
 def _newest_output(history: History) -> str:
     """The reported release's own has been quoted already."""
     newest = [cell for cell in history.cells if cell.shown.clean][-1]
-    output = quote(newest.shown.outcome.stdout)
+    output = quote_output(newest.shown.outcome.stdout)
     return "" if history.reported == newest.position else f" {story.name(newest.column)} prints {output}."
 
 

@@ -704,3 +704,15 @@ def test_a_package_has_the_release_that_the_report_opens_on(take):
     text = "# It crashes with scipy==1.4.0 and torchvision==0.5.0\n" + fenced("import scipy, torchvision, torch")
     assert take(text, "issue.md").dependencies == ("scipy==1.4.0", "torchvision")
     assert "scipy" in take("It crashes:" + fenced("% python -c 'import scipy, torch'"), "issue.md").script
+
+
+@pytest.mark.parametrize(
+    ("code", "is_left_out"),
+    [
+        ("kind = None\ntorch.ones(1, layout=kind, dtype=None)", True),
+        ("kind = torch.strided\ntorch.ones(1, layout=kind)", False),
+        ("kind = None\nfor kind in [torch.strided]:\n    torch.ones(1, layout=kind)", False),
+    ],
+)
+def test_none_is_left_out_for_an_option_where_older_releases_refuse_it(take, code, is_left_out):
+    assert ("layout" not in take("It segfaults:" + fenced(code), "issue.md").script) == is_left_out

@@ -249,3 +249,8 @@ def test_the_rows_that_a_tensors_repr_leaves_out_do_not_end_a_paste(take):
 def test_a_value_in_backticks_may_end_a_sentence_on_a_line_of_its_own(take):
     repro = take("Odd:" + fenced("print(torch.f(1))") + "The result is\n`tensor(-inf)`.", "issue.md")
     assert repro.header.symptom.text == "tensor(-inf)"
+
+
+def test_a_paste_that_breaks_off_in_its_first_tensor_is_no_symptom_however_many_lines_it_has(take):
+    text = "Odd:" + fenced("print(torch.eye(3))\nprint(torch.f(1))") + fenced("tensor([[1., 0.],\n[0., 1.],\n[0., 2")
+    assert take(text, "issue.md").header.symptom is None

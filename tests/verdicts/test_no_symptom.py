@@ -462,3 +462,18 @@ def test_a_name_was_removed_only_if_an_earlier_release_got_as_far_as_its_line(li
 def test_checks_that_hold_where_the_bug_was_reported_may_assert_the_bug():
     told = answer([PASS, PASS], script="assert f()", header={"bad": "1.1.0"})[0].answer
     assert "even on 1.1.0, where it was reported. If they assert what is wrong, all of those have the bug." in told
+
+
+def test_a_long_output_that_never_changes_is_quoted_to_its_end():
+    told = answer([prints("context " * 100 + "\nresult: 0")] * 2, script="print(f())")[0].answer
+    assert "result: 0`" in told and len(told) < 600
+
+
+def test_a_warning_that_comes_and_goes_is_quoted():
+    told = answer([PASS, prints("", "UserWarning: name the indexing"), PASS])[0].answer
+    assert "in 1.1.0 (it begins to warn `UserWarning: name the indexing`) and in 1.1.1 (it no longer warns" in told
+
+
+def test_a_change_of_message_is_dated_after_an_earlier_change_of_failure():
+    old, new = raises("RuntimeError", "sizes should be positive"), raises("RuntimeError", "the value overflows a long")
+    assert "The change in 1.2.0 may be only a rewording" in answer([PASS, old, old, new])[0].answer

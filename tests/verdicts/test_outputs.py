@@ -55,7 +55,10 @@ def test_a_new_warning_is_a_change_unless_it_is_reworded_or_about_the_machine():
     driver = prints("1", "UserWarning: CUDA initialization: Found no NVIDIA driver on your system.")
     assert edges(answer([prints("1"), driver, warned, reworded])[0]) == [("changed", "1.1.1")]
     said = answer([prints("1"), warned, prints("2")])[0].answer
-    assert said == "The output changed in 1.1.1 (from `1` to `2`). Only its warnings changed in 1.1.0."
+    assert said == (
+        "The output changed in 1.1.1 (from `1` to `2`). Only its warnings changed in 1.1.0"
+        " (it begins to warn `UserWarning: Sparse support is in beta state.`)."
+    )
 
 
 def test_with_a_good_release_other_output_fails():

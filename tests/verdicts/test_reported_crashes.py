@@ -135,3 +135,9 @@ def test_an_error_on_every_release_may_be_the_one_that_is_reported_missing():
     told = following("no error", "", [MISSING, EARLIER, EARLIER]).answer
     assert "From 1.1.0 on, line 2 raises ValueError: can't read that array. If that is the error that" in told
     assert "If that is the error" not in following("crash", "", [MISSING, EARLIER, EARLIER]).answer
+
+
+@pytest.mark.parametrize(("later", "is_doubted"), [(PASS, True), (CHECK, False)])
+def test_a_release_that_refuses_the_script_has_not_passed_by_chance(later, is_doubted):
+    truth = [lambda run: CRASH if run.process == "plain" and run.repeat % 9 == 0 else PASS, later]
+    assert ("1.1.0 may have passed by chance" in following("crash", "", truth, bad="1.0.0").answer) == is_doubted

@@ -305,3 +305,17 @@ def test_one_stands_for_true_only_on_the_releases_that_have_no_booleans():
     truth = [prints("has nan: 1"), prints("has nan: 0"), prints("has nan: 1"), prints("has nan: True")]
     assert [each.version for each in builds(4)] == ["1.0.0", "1.1.0", "1.1.1", "1.2.0"]
     assert verdicts(following("output", "has nan: True", [*truth, truth[0]])) == "fail pass fail fail pass"
+
+
+@pytest.mark.parametrize(
+    ("outputs", "expected", "is_doubted"), [("3 2 1", "", True), ("1 2 1", "", False), ("3 2 3", "3", False)]
+)
+def test_the_output_before_a_wrong_one_is_right_only_if_it_is_expected_or_comes_back(outputs, expected, is_doubted):
+    told = following("output", "2", [prints(each) for each in outputs.split()], expected=expected).answer
+    assert ("Nothing says that the output of 1.0.0 is right" in told) == is_doubted
+
+
+def test_other_random_values_than_the_pasted_ones_are_not_offered_as_the_right_ones():
+    script = "import torch\ntorch.manual_seed(0)\nprint(torch.randn(1))"
+    told = following("output", "0.4538", [prints("0.6573")] * 2, script=script).answer
+    assert "the reporter's may have been others" in told and "none of them has the bug" not in told
