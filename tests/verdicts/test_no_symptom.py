@@ -477,3 +477,8 @@ def test_a_warning_that_comes_and_goes_is_quoted():
 def test_a_change_of_message_is_dated_after_an_earlier_change_of_failure():
     old, new = raises("RuntimeError", "sizes should be positive"), raises("RuntimeError", "the value overflows a long")
     assert "The change in 1.2.0 may be only a rewording" in answer([PASS, old, old, new])[0].answer
+
+
+def test_a_later_error_does_not_hide_a_change_of_output_beside_the_reported_nightly():
+    truth = [prints("0"), prints("7"), prints("7"), raises("RuntimeError", "that can't be converted")]
+    assert "The output changed in 1.1.0" in answer(truth, script="print(f())", header={"bad": "1.1.0a0"})[0].answer
