@@ -27,7 +27,10 @@ _ITEM_NUMBER = re.compile(r"^\d{1,2}\. +")
 _LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +(?:`|\*\*)?(.*?)(?:`|\*\*)?$")
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
 _QUOTED_ERROR = re.compile(rf"\b(?:{printed.ERROR_NAME}|{ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+")
-_REMARK = re.compile(r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+,? [a-z]| *[a-zA-Z]+\W*$)")  # after a pasted value
+_REMARK = re.compile(  # after a pasted value
+    r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+[,:]? [a-z]| *[a-zA-Z]+\W*$)|(?<=[\])]) (?=(?:[a-z]+ )?should be )"
+)
+_CORRECTS_IT = re.compile(r"(?i)\b(should (be|have been)|expect(ed|ing)?:?) +`?([-\d(\[]|tensor|nan|inf|True|False)")
 _CALLED_RIGHT = re.compile(  # after a value
     r"(?i)`?,? *\(?(((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b|[✅✔✓])"
 )
@@ -264,7 +267,7 @@ class _Reader:
         value, *remarks = _REMARK.split(text.removesuffix("`.").strip("`"))
         remark = remarks[0] if remarks else ""
         if printed.is_value(value.strip(), self._words):
-            stance = self._stance_of(remark.partition(", ")[0])
+            stance = "actual" if _CORRECTS_IT.search(remark) else self._stance_of(remark.partition(", ")[0])
             self._note("value", value.strip(), self._stance if stance == "neutral" else stance, "pasted")
         elif is_verbatim and printed.SCRIPT_MARKER in text:
             self._script_error()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import UsageError
 from harness.repro import devices, header
+from harness.repro.commented import restore_failing_lines
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
 from harness.repro.pasted import is_pasted_value, sift
@@ -89,6 +90,8 @@ def take_in(
     symptom = read_symptom(report, releases, changes)
     if may_lose_its_gpu:
         symptom = devices.move_to_the_cpu(report, symptom, changes)
+    if symptom and symptom.kind in ("exception", "crash"):
+        restore_failing_lines(report, changes)
     if symptom is None and not report.is_bare:
         devices.note_an_unused_device(report)
         _print_results(report, changes)

@@ -27,7 +27,8 @@ def with_device(script: str, report: str, changes: list[str]) -> str:
         if isinstance(call, ast.Call)
         for argument in (*call.args, *call.keywords)
     }
-    own_words = _MACHINE.split(report, maxsplit=1)[0]
+    is_on_the_cpu = re.search(r"""device ?= ?["']cpu""", script)  # then other devices in the words are contrasts
+    own_words = "" if is_on_the_cpu else _MACHINE.split(report, maxsplit=1)[0]
     if not uses <= arguments or _ACCELERATOR.search(own_words + script):
         return script
     changes.append('Added device = "cpu", since the code does not define it and the report names no other device.')

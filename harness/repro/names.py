@@ -161,13 +161,13 @@ def complete(script: str, changes: list[str], *, stops_at: int | None = None) ->
     """Adds the usual missing imports, and refuses a script that is sure to raise NameError.
 
     A name after `stops_at`, the line by which the script is reported to have failed, may never be reached. Neither
-    may one in a function that it only hands to torch.
+    may one in a function that it only hands to torch, or in a last line that only prints.
     """
     tree, needs_stand_ins = parse_any(script)
     missing = [] if needs_stand_ins else unknown(tree)
     sure = set(sure_to_run(tree)) if missing else set()
     for use in [use for use in missing if use in sure][:1]:
-        if stops_at is None or (use.lineno < stops_at and not _is_only_handed_over(use, tree)):
+        if stops_at is None or not (use.lineno >= stops_at or _is_only_handed_over(use, tree) or _ends_it(use, tree)):
             raise at_line(script, use.lineno, f"the name {use.id!r} is not defined{_suggestion(use.id, tree)}")
         changes.append(f"Line {use.lineno} uses {use.id!r}, which is not defined. The symptom may come before it.")
     imports = sorted(usual_imports(tree).values(), key=lambda line: (line != "import torch", line))
@@ -181,6 +181,10 @@ def _is_only_handed_over(use: ast.Name, tree: ast.Module) -> bool:
     called = set(calls(tree))
     functions = (node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name not in called)
     return any(use in ast.walk(function) for function in functions)
+
+
+def _ends_it(use: ast.Name, tree: ast.Module) -> bool:
+    return calls(tree.body[-1]) == ["print"] and use in ast.walk(tree.body[-1])
 
 
 def _suggestion(name: str, tree: ast.Module) -> str:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from harness.knowledge.messages import INTERNAL_ASSERT, LOG_STAMP, ODD_ERROR_NAME
+from harness.knowledge.messages import LOG_STAMP, ODD_ERROR_NAME
 from harness.repro.syntax import dotted
 from harness.repro.wording import CRASH
 
@@ -58,7 +58,7 @@ def as_in_a_traceback(line: str) -> str:
 def is_exception(text: str, ends_a_traceback: bool) -> bool:
     if ends_a_traceback and _LAST_OF_TRACEBACK.match(text) and not _WARNING.match(text):
         return ": " in text or bool(re.fullmatch(r"[\w.]*[a-z][A-Z]\w+:?", text))
-    if INTERNAL_ASSERT.found_in(text) and "please report a bug" in text and not re.search(r"`|Error: ", text):
+    if "ASSERT FAILED at" in text and "please report a bug" in text and not re.search(r"`|Error: ", text):
         return True  # its class was cut off
     return bool(_EXCEPTION.match(text)) and text.rstrip(":") not in ("Error", "Exception")
 

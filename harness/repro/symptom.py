@@ -94,11 +94,9 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     if stopped := _crash_or_hang(opening if error else facts):
         return stopped
     if error:
-        return (
-            None
-            if _may_be_a_contrast(error, seen, facts)
-            else Symptom("exception", error.text, _wanted_message(evidence))
-        )
+        if _may_be_a_contrast(error, seen, facts):
+            return None
+        return Symptom("exception", _with_message(error.text, facts), _wanted_message(evidence))
     if _misses_an_error(said, facts, output):
         return output if _may_swallow_it(said, tree) else Symptom("no error", _wanted_error(said))
     warning = next((Symptom("warning", each.text) for each in seen if each.kind == "warning"), None)
@@ -111,6 +109,12 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
         output = None  # what came in place of the expected output is that error
     is_only_news = not facts or all(len(text.split()) <= 4 for text in facts)
     return output or _mentioned_exception(seen, said) or (warning if is_only_news else None) or _wished_away(said)
+
+
+def _with_message(error: str, facts: list[str]) -> str:
+    """A traceback that breaks off gives only a class, and the title may have the words."""
+    said = (found[0] for text in facts[:1] for found in wording.claims(_PLAINLY_A_MESSAGE, text))
+    return ": ".join([error, *itertools.islice(said, 1)]) if _NAMED_ERROR.fullmatch(error) else error
 
 
 def _is_about_a_warning(evidence: Evidence, said: list[Sentence], tree: ast.Module) -> bool:

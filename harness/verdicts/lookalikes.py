@@ -13,7 +13,10 @@ def stretches(history: History) -> list[list[Judged]]:
 
     def is_alike(cell: Judged) -> bool:
         failure = cell.shown.failure
-        return bool(cell.other_failure and failure and failure.raised and failure.place in places)
+        if not (cell.other_failure and failure and failure.place in places):
+            return False
+        is_earlier = any(cell.position < position for position in history.bad_positions)
+        return failure.raised is not None or (failure.kind == "signal" and is_earlier)
 
     ran = (cell for cell in history.cells if cell.shown.ran)
     groups = [list(cells) for _, cells in itertools.groupby(ran, is_alike)]
@@ -46,7 +49,8 @@ def in_words(history: History, stretch: list[Judged]) -> str:
             f" {_error(first)}{later}. {'Either' if later else 'That'} may be the fix, or the bug in another form."
         )
     span = f"On {name(first.column)}" if first is last else f"From {name(first.column)} to {name(last.column)}"
-    return f"{span} the same line raises another error ({_error(last)}), which may be this bug in another form."
+    does = "raises another error" if last.shown.outcome.raised else "crashes"
+    return f"{span} the same line {does} ({_error(last)}), which may be this bug in another form."
 
 
 def _error(cell: Judged) -> str:

@@ -8,6 +8,7 @@ from harness.values.repro import Symptom
 from harness.verdicts import absence
 from harness.verdicts.cells import Judged
 from harness.verdicts.failures import Failure, same_failure, without_incidentals
+from harness.verdicts.readings import Reading
 
 RELEASES_TO_CALL_A_TYPO = 5
 
@@ -22,9 +23,15 @@ def mistake_in(cells: list[Judged], axis: Axis) -> str | None:
     for run in reversed(ran):
         if run.failure and run.lack:
             stop = run.failure
-            if all(other.lack or other.absent or (other.failure and other.failure.stops_before(stop)) for other in ran):
+            if not any(_gets_past(other, stop) for other in ran):
                 return f"{_located(stop)}. {run.lack.advice}"
     return _located(failures[-1]) if _is_typo(failures, tried, axis) else None
+
+
+def _gets_past(run: Reading, stop: Failure) -> bool:
+    if run.lack or run.failure is None:
+        return not run.lack
+    return stop.stops_before(run.failure) if run.absent else not run.failure.stops_before(stop)
 
 
 def may_be_past_the_symptom(symptom: Symptom, cells: list[Judged]) -> bool:

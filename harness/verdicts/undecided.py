@@ -61,9 +61,9 @@ def _is_out_of_memory(cell: Judged) -> bool:
 
 def _newest_that_stop_alike(history: History) -> list[Judged]:
     """Where every run failed. The oldest releases mostly lack what the script uses, which is no news."""
-    failures = [cell.shown.failure for cell in history.cells]
-    newest = failures[-1] if failures else None
-    if newest is None or not all(cell.shown.failure or cell.verdict == "unsupported" for cell in history.cells):
+    cells = _up_to_a_removal(history)
+    newest = cells[-1].shown.failure if cells else None
+    if newest is None or not all(cell.shown.failure or cell.verdict == "unsupported" for cell in cells):
         return []
 
     def is_alike(cell: Judged) -> bool:
@@ -72,15 +72,22 @@ def _newest_that_stop_alike(history: History) -> list[Judged]:
             return False
         return failure.signature == newest.signature or likeness(failure.signature, newest.signature) >= ALIKE
 
-    return [*itertools.takewhile(is_alike, reversed(history.cells))][::-1]
+    return [*itertools.takewhile(is_alike, reversed(cells))][::-1]
+
+
+def _up_to_a_removal(history: History) -> list[Judged]:
+    """What the newest releases no longer have is no news, where earlier ones fail in their own way."""
+    kept = [*itertools.dropwhile(lambda cell: cell.shown.removed, reversed(history.cells))][::-1]
+    return kept if kept and kept[-1].shown.failure else history.cells
 
 
 def last_change_of_other_errors(history: History) -> list[Edge]:
     """Where every release raises something else than the symptom, and the newest error came after the report."""
     stopped = [] if history.releases or not history.hunting else _newest_that_stop_alike(history)
-    if not stopped or len(stopped) == len(history.cells):
+    earlier = [cell for cell in history.cells if stopped and cell.position < stopped[0].position]
+    if not earlier:
         return []
-    before, after = history.cells[-len(stopped) - 1], stopped[0]
+    before, after = earlier[-1], stopped[0]
     is_after_the_report = history.reported is None or history.reported < after.position
     of_set_up = any(cell.shown.outcome.raised and "OSError" in cell.shown.outcome.raised.types for cell in stopped)
     return [(before, after)] if before.other_failure and is_after_the_report and not of_set_up else []

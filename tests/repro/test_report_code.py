@@ -716,3 +716,32 @@ def test_a_package_has_the_release_that_the_report_opens_on(take):
 )
 def test_none_is_left_out_for_an_option_where_older_releases_refuse_it(take, code, is_left_out):
     assert ("layout" not in take("It segfaults:" + fenced(code), "issue.md").script) == is_left_out
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_restored"),
+    [
+        ("torch.f(x)\n# Both of these fail:\n#torch.h(x)\n#torch.g(x)", True),
+        ("torch.f(x)\n# y = torch.g(x)  # raises", True),
+        ("torch.f(x)  # fails\n# torch.g(x)  # fails too", False),
+        ("torch.f(x)\n# This does not fail:\n# torch.g(x)", False),
+        ("torch.f(x)\n# torch.g(z)  # raises", False),
+        ("torch.quoted(x)\n# torch.g(x)  # raises", False),
+    ],
+)
+def test_a_commented_line_is_run_where_it_alone_is_said_to_fail(take, lines, is_restored):
+    pasted = traceback("a.py", "    torch.quoted(x)", "TypeError: it must be a module")
+    script = take("Odd:" + fenced(f"x = torch.ones(1)\n{lines}") + pasted, "issue.md").script
+    assert any("torch.g(" in line.partition("#")[0] for line in script.split("\n")) == is_restored
+
+
+def test_an_undefined_name_in_a_last_print_is_past_the_reported_error(take):
+    error = fenced("RuntimeError: there are no points")
+    assert "print(out)" in take(fenced("output = torch.f(1)\nprint(out)") + error, "issue.md").script
+    with pytest.raises(UsageError, match="not defined"):
+        take(fenced("output = torch.f(1)\nprint(torch.g(out))") + error, "issue.md")
+
+
+def test_an_undefined_device_is_the_cpu_where_the_code_names_that_and_only_the_words_a_gpu(take):
+    code = fenced("x = torch.ones(1, device='cpu')\ntorch.f(x, device=device)")
+    assert 'device = "cpu"' in take(f"It segfaults, unlike on the GPU:{code}", "issue.md").script

@@ -494,3 +494,9 @@ def test_a_title_may_be_an_error_as_pycharm_shows_it(take):
 def test_a_session_stops_at_an_error_where_the_title_says_that_something_is_not_implemented(take):
     session = fenced(">>> torch.f(1)\nRuntimeError: no kernel for that\n>>> torch.f(2)")
     assert take(f"# f is not implemented for integers\n{session}", "issue.md").header.symptom.kind == "exception"
+
+
+def test_the_title_gives_the_words_that_a_cut_traceback_lacks(take):
+    words = '# INTERNAL ASSERT FAILED in f\n\nIt is an INTERNAL ASSERT FAILED that says "please report a bug".'
+    repro = take(words + fenced("torch.f(1)") + fenced("RuntimeError    Traceback (most recent call last)"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "RuntimeError: INTERNAL ASSERT FAILED")

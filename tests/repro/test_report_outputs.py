@@ -254,3 +254,10 @@ def test_a_value_in_backticks_may_end_a_sentence_on_a_line_of_its_own(take):
 def test_a_paste_that_breaks_off_in_its_first_tensor_is_no_symptom_however_many_lines_it_has(take):
     text = "Odd:" + fenced("print(torch.eye(3))\nprint(torch.f(1))") + fenced("tensor([[1., 0.],\n[0., 1.],\n[0., 2")
     assert take(text, "issue.md").header.symptom is None
+
+
+@pytest.mark.parametrize("remark", ["# should be 2", "<- expected: tensor([2])", "here should be 2"])
+def test_a_pasted_value_that_a_remark_corrects_is_the_wrong_one(take, remark):
+    text = "Odd:" + fenced("print(torch.f(1))\nprint(torch.f(2))") + fenced(f"tensor([1])\ntensor([5]) {remark}")
+    symptom = take(text, "issue.md").header.symptom
+    assert (symptom.text, symptom.expected) == ("tensor([1])\ntensor([5])", "")

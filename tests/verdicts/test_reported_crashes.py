@@ -141,3 +141,21 @@ def test_an_error_on_every_release_may_be_the_one_that_is_reported_missing():
 def test_a_release_that_refuses_the_script_has_not_passed_by_chance(later, is_doubted):
     truth = [lambda run: CRASH if run.process == "plain" and run.repeat % 9 == 0 else PASS, later]
     assert ("1.1.0 may have passed by chance" in following("crash", "", truth, bad="1.0.0").answer) == is_doubted
+
+
+def test_a_crash_at_the_same_line_before_an_internal_assert_may_be_its_earlier_form():
+    asserts = raises("RuntimeError", "index < size INTERNAL ASSERT FAILED")
+    told = following("exception", "RuntimeError: index < size INTERNAL ASSERT FAILED", [CRASH, asserts, PASS]).answer
+    assert "On 1.0.0 the same line crashes (signal 11 (SIGSEGV)), which may be this bug in another form" in told
+
+
+def test_a_removal_is_not_offered_as_the_fix_of_a_script_that_never_ran():
+    told = following("crash", "", [CHECK, CHECK, MISSING]).answer
+    assert "from 1.0.0 to 1.1.0 it fails with ValueError" in told and "may be its fix" not in told
+
+
+def test_a_missing_package_is_no_fault_of_the_script_where_a_later_release_gets_past_it():
+    lacking = raises("ModuleNotFoundError", "No module named 'functorch'", line=1, bases=["ImportError"])
+    later = raises("RuntimeError", "masks are not supported")
+    assert following("crash", "", [lacking, later]).status != "broken"
+    assert following("crash", "", [lacking, lacking]).status == "broken"

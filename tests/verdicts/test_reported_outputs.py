@@ -24,6 +24,7 @@ def test_a_release_that_catches_a_missing_feature_does_not_date_a_wrong_output()
         ("(1,5)", ["[1, 5]", "(1, 5)", "[1, 5]"], "pass fail pass"),
         ("0.5\n1.0, 1.0", ["1.0\n1.0\n1.0", "0.5\n1.0\n1.0", "1.0\n1.0\n1.0"], "pass fail pass"),
         ("torch.nan", ["tensor(0.)", "tensor(nan)", "tensor(0.)"], "pass fail pass"),
+        ("tensor((nan+1j))", ["tensor((nan+1j))", "tensor(nan+1j)", "tensor(inf+1j)"], "fail fail pass"),
         ("tensor(-0.)", ["tensor(0.)", "tensor(-0.)", "tensor(0.)"], "pass fail pass"),
         ("2.3842e-07", ["0.0", "2.3842e-07", "0.0"], "pass fail pass"),
         ("False", ["True\nFalse", "False\nFalse", "True\nFalse"], "pass fail pass"),
