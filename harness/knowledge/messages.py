@@ -40,7 +40,8 @@ MISSING_CASE = Message(
     r"|Could not run '[\w:.]+' with arguments|can't convert np\.ndarray|Didn't find kernel to dispatch"
     r"|Expected object of (scalar )?type|expected (backend|device) \w+ and dtype|expected type torch\."
     r"|Unknown builtin op|Cannot access data pointer of Tensor|No function is registered for schema"
-    r"|Cannot register complex types|Expected tensor for argument .{1,40} to have scalar type",
+    r"|Cannot register complex types|Expected tensor for argument .{1,40} to have scalar type"
+    r"|device type at start of device string|are valid device types",
     "\"add_cpu\" not implemented for 'Half'",
 )
 NO_CPU_KERNEL = Message(r'"\w+_cpu\w*" not implemented for', "\"add_cpu\" not implemented for 'Half'")

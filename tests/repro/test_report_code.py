@@ -745,3 +745,10 @@ def test_an_undefined_name_in_a_last_print_is_past_the_reported_error(take):
 def test_an_undefined_device_is_the_cpu_where_the_code_names_that_and_only_the_words_a_gpu(take):
     code = fenced("x = torch.ones(1, device='cpu')\ntorch.f(x, device=device)")
     assert 'device = "cpu"' in take(f"It segfaults, unlike on the GPU:{code}", "issue.md").script
+
+
+@pytest.mark.parametrize(("words", "goes_on"), [("Both of the following segfault:", True), ("It segfaults:", False)])
+def test_an_error_from_one_of_several_crashing_calls_does_not_hide_the_next(take, words, goes_on):
+    code = "import torch\ntorch.manual_seed(0)\ntorch.f(1)\ntorch.g(2)"
+    lines = take(words + fenced(code), "issue.md").script.split("\n")
+    assert [line.rpartition(" ")[2] for line in lines if "suppress(Exception)" in line] == ["torch.f(1)"] * goes_on

@@ -482,3 +482,8 @@ def test_a_change_of_message_is_dated_after_an_earlier_change_of_failure():
 def test_a_later_error_does_not_hide_a_change_of_output_beside_the_reported_nightly():
     truth = [prints("0"), prints("7"), prints("7"), raises("RuntimeError", "that can't be converted")]
     assert "The output changed in 1.1.0" in answer(truth, script="print(f())", header={"bad": "1.1.0a0"})[0].answer
+
+
+def test_a_kind_of_device_that_a_release_does_not_know_yet_is_no_failure():
+    unknown = raises("RuntimeError", "Expected one of cpu, cuda device type at start of device string: meta")
+    assert [cell.verdict for cell in answer([unknown, PASS])[0].cells] == ["unsupported", "pass"]
