@@ -42,6 +42,11 @@ class Failure(Struct, frozen=True):
         internal = self.raised is not None and messages.INTERNAL_ASSERT.found_in(self.raised.message)
         return self.kind == "signal" or self.finding is not None or internal
 
+    @property
+    def is_mishap(self) -> bool:
+        """What a wild size or index ends in, where no check has caught it."""
+        return self.raised is not None and messages.CPP_MISHAP.found_in(self.raised.message)
+
     def at_statements(self, starts: Mapping[int, int]) -> "Failure":
         """Pythons differ in which line of a long statement they name: for a call, 3.7 names the last, 3.8 the first."""
         return replace(self, place=tuple(starts.get(line, line) for line in self.place))

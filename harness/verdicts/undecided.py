@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 
-from harness.knowledge.messages import OUT_OF_MEMORY
+from harness.knowledge.messages import INTERNAL_ASSERT, OUT_OF_MEMORY
 from harness.verdicts.absence import by_own_check, lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -12,6 +12,7 @@ from harness.verdicts.history import Edge, History
 from harness.verdicts.matching import ALIKE, likeness
 from harness.verdicts.story import listed, name, where
 
+_OF_CHECKS = ("RuntimeError", "ValueError", "IndexError")
 _MUCH_LONGER = 5  # times as long as it took to fail
 
 
@@ -41,16 +42,26 @@ def no_release_decided(history: History) -> str:
 
 
 def always_refused(evidence: Evidence, history: History) -> str:
-    """For an error that is reported missing, where the script ends in some error wherever it runs."""
+    """Where the script ends in some error wherever it runs, and a proper error is what the report wants."""
     symptom, stopped = evidence.question.symptom, _newest_that_stop_alike(history)
     failure = stopped[-1].shown.failure if stopped else None
-    if not (symptom and symptom.kind == "no error" and failure and failure.raised) or stopped[-1].shown.removed:
+    if not (symptom and failure and failure.raised) or stopped[-1].shown.removed:
         return ""
-    if failure.is_crash or by_own_check(failure.raised):
+    if failure.is_crash or failure.is_mishap or by_own_check(failure.raised):
         return ""
+    first, last = name(stopped[0].column), name(stopped[-1].column)
+    raises = f"From {first} to {last}, line {failure.line} raises {_signature(stopped[-1])}."
+    if symptom.kind == "no error":
+        return f"No release tried accepts the script. {raises} If the report asks for that error, none has the bug."
+    is_internal = symptom.kind == "crash" or INTERNAL_ASSERT.found_in(symptom.text)
+    is_a_check = failure.raised.types[0] in _OF_CHECKS and not failure.is_before(evidence.traits.last_step)
+    if not (is_internal and is_a_check) or last_change_of_other_errors(history):
+        return ""
+    earlier = [cell for cell in history.cells if cell.position < stopped[0].position and cell.shown.failure]
+    before = "".join(f" {name(cell.column)} can't tell, since it raises {_signature(cell)}." for cell in earlier[-1:])
     return (
-        f"No release tried accepts the script. From {name(stopped[0].column)} on, line {failure.line} raises"
-        f" {_signature(stopped[-1])}. If that is the error that the report asks for, none of them has the bug."
+        f"No release tried fails as reported. {raises} That is a proper error at the script's last step, so those"
+        f" do not have the bug, unless it refuses something else than what the report is about.{before}"
     )
 
 

@@ -133,8 +133,20 @@ def test_the_releases_after_the_last_crash_say_why_they_cannot_tell():
 
 def test_an_error_on_every_release_may_be_the_one_that_is_reported_missing():
     told = following("no error", "", [MISSING, EARLIER, EARLIER]).answer
-    assert "From 1.1.0 on, line 2 raises ValueError: can't read that array. If that is the error that" in told
-    assert "If that is the error" not in following("crash", "", [MISSING, EARLIER, EARLIER]).answer
+    assert "From 1.1.0 to 1.1.1, line 2 raises ValueError: can't read that array. If the report asks" in told
+
+
+def test_a_proper_error_on_every_release_rules_a_crash_out_only_at_the_scripts_last_step():
+    told = following("crash", "", [MISSING, CHECK, CHECK]).answer
+    assert "so those do not have the bug" in told and "1.0.0 can't tell" in told
+    assert following("crash", "", [MISSING, EARLIER, EARLIER]).answer.startswith("No answer")
+    assert following("exception", "KeyError: 'a'", [MISSING, CHECK, CHECK]).answer.startswith("No answer")
+
+
+def test_a_wild_allocation_after_the_line_of_the_crash_is_no_pass():
+    assert verdicts(following("crash", "", [raises("RuntimeError", "std::bad_alloc", line=4), CRASH])) == (
+        "inconclusive fail"
+    )
 
 
 @pytest.mark.parametrize(("later", "is_doubted"), [(PASS, True), (CHECK, False)])
@@ -150,7 +162,7 @@ def test_a_crash_at_the_same_line_before_an_internal_assert_may_be_its_earlier_f
 
 
 def test_a_removal_is_not_offered_as_the_fix_of_a_script_that_never_ran():
-    told = following("crash", "", [CHECK, CHECK, MISSING]).answer
+    told = following("crash", "", [EARLIER, EARLIER, MISSING]).answer
     assert "from 1.0.0 to 1.1.0 it fails with ValueError" in told and "may be its fix" not in told
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from harness.knowledge import messages
 from harness.values.axis import Axis
 from harness.values.observation import Raised
 from harness.values.repro import Symptom
@@ -92,7 +91,8 @@ class BySymptom:
             blind = devices.blind_spot(self._evidence.question, run, launch_decides=self.launch_decides)
             doubt = blind or self._may_be_luck(position)
             return Result("inconclusive", doubt) if doubt else self._without_symptom(run)
-        if self._failures and all(example.stops_before(failure) for example in self._failures):
+        is_past_it = bool(self._failures) and all(example.stops_before(failure) for example in self._failures)
+        if is_past_it and not (self._symptom.kind == "crash" and failure.is_mishap):
             if self._likeness(run) >= matching.ALIKE and self._is_exact(run):
                 return Result("inconclusive", f"the reported error comes later, at line {failure.line}", other=True)
             return Result("pass", f"it gets past the reported failure, and then: {failure.signature}")
@@ -141,9 +141,8 @@ class BySymptom:
         raised = failure.raised
         if raised is None or failure.is_crash or absence.by_own_check(raised):
             return False
-        proper = not messages.CPP_MISHAP.found_in(raised.message)
         is_a_refusal = not run.absent or self._after_symptom(position) or failure.signature in self._later_errors
-        return proper and not self._stops_early(failure) and is_a_refusal
+        return not failure.is_mishap and not self._stops_early(failure) and is_a_refusal
 
     @cached_property
     def _later_errors(self) -> set[str]:
