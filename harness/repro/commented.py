@@ -8,13 +8,17 @@ from harness.repro.report import Report
 from harness.repro.syntax import comment_of, indent_of, line_ranges, try_parse
 
 _MOST_LINES = 20
-_FAILS = re.compile(r"(?i)\b(fails?|crash(es)?|segfaults?|raises|throws|breaks)\b|error\b|\buncomment")
+_FAILS = re.compile(r"(?i)\b(fails?|crash(es)?|segfaults?|raises|throws|breaks)\b|error\b")
 
 
 def restore_failing_lines(report: Report, changes: list[str]) -> None:
-    """Only where nothing that runs is said to fail: by a comment, or by a pasted traceback that quotes it."""
+    """Only where nothing that runs is said to fail: by a comment, or by a pasted traceback that quotes it.
+
+    Only after the code that runs, since an earlier line might keep that from the bug.
+    """
     code = report.code
-    commented = {index: statement for index, line in enumerate(code) if (statement := _statement_in(line))}
+    end = max((index for index, line in enumerate(code) if line.strip()[:1] not in ("", "#")), default=0)
+    commented = {index: statement for index in range(end, len(code)) if (statement := _statement_in(code[index]))}
     remarks = {index for index, line in enumerate(code) if _tells_of_failure(line, commented.get(index))}
     lead_ins = {index for index in remarks if code[index].lstrip().startswith("#")}
     failing: dict[int, str] = {}
@@ -43,7 +47,7 @@ def _statement_in(line: str) -> str:
 
 def _tells_of_failure(line: str, statement: str | None) -> bool:
     remark = comment_of(statement or line)
-    return any(wording.claims(_FAILS, remark))
+    return any(wording.claims(_FAILS, remark)) and wording.stance(remark) != "contrast"
 
 
 def _is_quoted(report: Report) -> bool:

@@ -54,6 +54,8 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
 def _is_about_a_value(evidence: Evidence) -> bool:
     """The title says what is returned, and tells of no failure."""
     title = "".join(evidence.opening[:1])
+    if any(INTERNAL_ASSERT.found_in(each.text) for each in evidence.shown):
+        return False
     return bool(re.search(r"(?i)\breturn(s|ed)\b", title)) and not wording.ANY_FAILURE.search(title)
 
 

@@ -30,12 +30,12 @@ def leave_out_peers(report: Report, changes: list[str]) -> None:
     changes.append(f"Left out the code at {where}, which only compares with another framework. --with keeps it.")
 
 
-def _needing_a_peer(tree: ast.Module) -> list[ast.stmt]:
-    found = []
+def _needing_a_peer(tree: ast.Module) -> set[ast.stmt]:
+    found = set()
     theirs: set[str] = set()
     for node in tree.body:
         if not _PEERS.isdisjoint(_packages(node)) or not theirs.isdisjoint(statements.names(node, ast.Load)):
-            found.append(node)
+            found.add(node)
             theirs |= _bound(node)
         else:
             theirs -= _bound(node)

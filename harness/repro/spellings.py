@@ -14,9 +14,8 @@ from harness.values.repro import Symptom
 _PLAIN = {"torch.inf": "float('inf')", "torch.nan": "float('nan')", "torch.pi": repr(math.pi)}
 # What Python or NumPy has since dropped, and what it stood for.
 _DROPPED = {
-    **{f"np.{name}": name for name in ("int", "float", "complex", "bool", "str", "object")},
+    **{f"np.{name}": name for name in ("int", "float", "complex", "str", "object")},
     **{f"collections.{name}": f"collections.abc.{name}" for name in ("Iterable", "Mapping", "Sequence", "Callable")},
-    "np.long": "int",
     "np.Inf": "np.inf",
     "np.NaN": "np.nan",
     "np.product": "np.prod",

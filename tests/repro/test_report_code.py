@@ -726,6 +726,8 @@ def test_none_is_left_out_for_an_option_where_older_releases_refuse_it(take, cod
         ("torch.f(x)  # fails\n# torch.g(x)  # fails too", False),
         ("torch.f(x)\n# This does not fail:\n# torch.g(x)", False),
         ("torch.f(x)\n# torch.g(z)  # raises", False),
+        ("torch.f(x)\n# torch.g(x)  # raises, as it should", False),
+        ("# x = torch.g(x)  # raises\ntorch.f(x)", False),
         ("torch.quoted(x)\n# torch.g(x)  # raises", False),
     ],
 )
