@@ -25,6 +25,7 @@ class Block:
     aside: bool = False  # under a heading such as "Workaround" or "Versions", or introduced as a contrast
     raises: bool = False  # an aside that ends in a correct error
     is_output: bool = False  # it is introduced as what a run printed
+    is_text: bool = False  # it is labelled so, beside blocks that are labelled as Python, and does not parse
     is_foreign: bool = False  # a program in C++, whose results are not the script's
     is_command: bool = False  # it was given to `python -c`
     lead_in: str = ""  # the heading or the sentence before it

@@ -189,7 +189,7 @@ class _Reader:
         self._stance = self._stance_of(text) if len(text.split()) <= 4 else self._section
         self.found.said.append(Sentence(text[:LONGEST].strip("#* "), "neutral"))
         if error := _QUOTED_ERROR.search(printed.as_in_a_traceback(text[:LONGEST].lstrip("# "))):
-            self._note("exception", error[0], self._section, "prose")
+            self._note("exception", _up_to_its_quote(error), self._section, "prose")
 
     def _code(self, index: int, code: str) -> None:
         self._break()
@@ -349,7 +349,7 @@ class _Reader:
         """Notes the errors and values that a sentence or a comment spells out."""
         if error := _QUOTED_ERROR.search(phrase):
             stance = self._stance_of(phrase[: error.start()])
-            self._note("exception", error[0].strip('" '), default if stance == "neutral" else stance, source)
+            self._note("exception", _up_to_its_quote(error), default if stance == "neutral" else stance, source)
             return
         done = 0
         for start, end in printed.values_in(phrase):
@@ -383,6 +383,13 @@ class _Reader:
             self.found.shown.append(
                 Shown(kind, text, stance, source, self._owner, self._is_direct, self._run, self._block)
             )
+
+
+def _up_to_its_quote(error: re.Match[str]) -> str:
+    """An error that a sentence puts in quotes ends at the first that has no partner in it."""
+    if error.string[: error.start()].endswith('"') and (inner := re.match(r'(?:[^"]|(?<= )"[^"]*")*', error[0])):
+        return inner[0].strip()
+    return error[0].strip('" ')
 
 
 def _turns(sentence: str) -> bool:

@@ -210,7 +210,7 @@ def _blocks(lines: list[str]) -> list[Block]:
                 block = Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
                 block.is_output = _is_labelled_output(blocks, lead_in, token.content)
                 block.is_output |= _is_printed_by(blocks, token.content)
-                block.is_output |= labels_python and token.info.strip() in ("text", "txt") and not try_parse(block.text)
+                block.is_text = labels_python and token.info.strip() in ("text", "txt") and not try_parse(block.text)
                 block.is_output |= is_foreign or bool(blocks and _END_OF_A_TRACEBACK.match(token.content))
                 block.lead_in, block.is_foreign = lead_in, is_foreign
                 blocks.append(block)
@@ -286,7 +286,7 @@ def _code(block: Block, opening: str, changes: list[str], known: set[str]) -> li
         return (code + [""] * len(block.lines))[: len(block.lines)]
     quotes_source = SCRIPT_MARKER in text and is_prose(opening)
     opens_as_output = block.is_output or quotes_source or OUTPUT_BEGINS.match(opening) or _CUT_TRACEBACK.match(text)
-    is_output = block.fenced and opens_as_output and not IMPORTS_TORCH.search(text)
+    is_output = block.fenced and (opens_as_output or block.is_text) and not IMPORTS_TORCH.search(text)
     code = [] if is_output else sift(without_slips(block.lines, changes), changes, known)
     is_code = [bool(kept) for kept, line in zip(code, block.lines, strict=False) if line.strip()]
     # In a log, the odd line happens to be valid Python.

@@ -40,7 +40,7 @@ _MESSAGE_WISHED_FOR = re.compile(r"(?i)\bshould (?:see|get|raise|throw|say) (?:\
 _LIKEWISE = re.compile(r"(?i)\b(also|likewise) (raise|throw|error|fail)|\b(as well|too)\W*$|\bthe same (error|exc)")
 # The reporter's own Ctrl-C, and a launcher's word that a rank failed.
 _NOT_THE_BUG = re.compile(r"^KeyboardInterrupt|\b(ProcessRaisedException|ChildFailedError)\b|-- Process \d+ terminated")
-_CHECKER = re.compile(r"(?i)\b(mypy|pylint|pyright|pylance|flake8)\b")
+_CHECKER = re.compile(r"(?i)\b(mypy|pylint|pyright|pylance|flake8|type[- ]checker)(?=s?\b)")
 _EDITOR = re.compile(r"(?i)\b(pycharm|intellisense|vs ?code)\b")
 
 
@@ -77,7 +77,7 @@ def _checker_meant(opening: str, evidence: Evidence, symptom: Symptom | None) ->
     if symptom and (symptom.kind in ("crash", "hang") or (symptom.kind == "exception" and has_traceback)):
         return ""
     found = _CHECKER.search(opening) or (None if symptom else _EDITOR.search(opening))
-    return found[0] if found else ""
+    return re.sub("(?i)^type", "a type", found[0]) if found else ""
 
 
 def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Symptom | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.errors import UsageError
 from harness.values.repro import Symptom
 from tests.support.markdown import fenced, traceback
 
@@ -500,3 +501,18 @@ def test_the_title_gives_the_words_that_a_cut_traceback_lacks(take):
     words = '# INTERNAL ASSERT FAILED in f\n\nIt is an INTERNAL ASSERT FAILED that says "please report a bug".'
     repro = take(words + fenced("torch.f(1)") + fenced("RuntimeError    Traceback (most recent call last)"), "issue.md")
     assert repro.header.symptom == Symptom("exception", "RuntimeError: INTERNAL ASSERT FAILED")
+
+
+def test_an_error_in_quotes_ends_where_they_do(take):
+    title = '# "TypeError: "f" takes no axis" when I run the demo of "nn.F"\n\nSee:'
+    assert take(title + fenced("torch.f(1)"), "issue.md").header.symptom.text == 'TypeError: "f" takes no axis'
+
+
+def test_a_block_of_text_is_no_pasted_output_beside_which_it_fails_would_tell_of_no_error(take):
+    text = "It fails.\n```python\nprint(torch.f(1))\n```\n## Environment\n```text\n=== Software ===\n```"
+    assert take(text, "issue.md").topic is None
+
+
+def test_a_report_about_type_checkers_at_large_is_refused(take):
+    with pytest.raises(UsageError, match="what a type checker says"):
+        take("# Lists are not iterable to type checkers\n\nSee:" + fenced("list(nn.ModuleList())"), "issue.md")
