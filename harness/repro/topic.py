@@ -9,7 +9,10 @@ from harness.values.repro import Topic
 
 _SLOW = re.compile(r"(?i)\bslow(er|down)?\b|\bperf(ormance)? (bug|regression|issue|problem|drop|degrad)")
 _MEMORY = re.compile(r"(?i)\bmemory (leak|usage|use|consumption)|\bleak(s|ing)? memory")
-_DOCS = re.compile(r"(?i)(?<![/.\w])(docs?|docstrings?|documentation|(un)?documented|stubs?|type hints?)\b(?![/.]\w)")
+_DOCS = re.compile(
+    r"(?i)(?<![/.\w])(docs?|docstrings?|documentation|(un)?documented|stubs?|type hints?|tutorial"
+    r"|(the|official) (demo|example) (of|for))\b(?![/.]\w)"
+)
 _PICTURE = re.compile(r"!\[[^\]]{0,200}\]\(|<img ")
 _SANITIZER = re.compile(
     r"\b(Address|Memory|Thread|Leak|UndefinedBehavior)Sanitizer:|== Invalid (read|write) of size"

@@ -238,7 +238,7 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
 def _step(evidence: Evidence, history: History, edge: Edge) -> str:
     if edge == doubts.crash_after_a_refusal(evidence, history):
         return f"first reached {where(*edge)}{_instead(history, edge)}"
-    if luck.may_be_only_hidden(*edge):
+    if luck.may_be_only_hidden(*edge) or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):
         return f"no longer seen {where(*edge, 'from')}"
     return f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}"
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from harness.knowledge.defaults import NEW_DEFAULTS
+from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.values.results import DECIDED, Cell
 from harness.verdicts import absence, confidence, luck, matching, reporter, rewording
 from harness.verdicts.evidence import Evidence
@@ -34,6 +35,18 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
     if not (evidence.question.repro.about_docs and history.releases) or history.broken or is_fixed:
         return ""
     return "The report cites the documentation, which no run reads: a fix made there would not have shown."
+
+
+def may_need_a_debug_build(evidence: Evidence, history: History) -> str:
+    symptom = evidence.question.symptom
+    if symptom is None or history.seen or history.broken or not INTERNAL_ASSERT.found_in(symptom.text):
+        return ""
+    return "Some internal asserts are made only by a debug build, which no wheel is, so the bug may be there unseen."
+
+
+def comes_with_a_new_default(evidence: Evidence, edge: Edge) -> bool:
+    releases = {NEW_DEFAULTS[function].release for function in evidence.traits.left_to_default}
+    return edge[1].column.release in releases and not evidence.question.varied
 
 
 def new_defaults(evidence: Evidence, history: History) -> str:

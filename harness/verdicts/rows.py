@@ -39,7 +39,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
 
     cells, edges = tuple(map(show, history.cells)), _attributed(evidence, history)
     sentences = [_answer(evidence, history, edges), doubts.new_defaults(evidence, history)]
-    sentences.append(doubts.before_the_oldest(evidence, history))
+    sentences += [doubts.before_the_oldest(evidence, history), doubts.may_need_a_debug_build(evidence, history)]
     transitions = changes(history, edges)
     if held := _held(evidence, history, edges):
         words, still = held

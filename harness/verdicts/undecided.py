@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 
-from harness.knowledge.messages import INTERNAL_ASSERT, OUT_OF_MEMORY
+from harness.knowledge.messages import OUT_OF_MEMORY
 from harness.verdicts.absence import by_own_check, lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -53,9 +53,8 @@ def always_refused(evidence: Evidence, history: History) -> str:
     raises = f"From {first} to {last}, line {failure.line} raises {_signature(stopped[-1])}."
     if symptom.kind == "no error":
         return f"No release tried accepts the script. {raises} If the report asks for that error, none has the bug."
-    is_internal = symptom.kind == "crash" or INTERNAL_ASSERT.found_in(symptom.text)
     is_a_check = failure.raised.types[0] in _OF_CHECKS and not failure.is_before(evidence.traits.last_step)
-    if not (is_internal and is_a_check) or last_change_of_other_errors(history):
+    if not (symptom.kind == "crash" and is_a_check) or last_change_of_other_errors(history):
         return ""
     earlier = [cell for cell in history.cells if cell.position < stopped[0].position and cell.shown.failure]
     before = "".join(f" {name(cell.column)} can't tell, since it raises {_signature(cell)}." for cell in earlier[-1:])

@@ -516,3 +516,8 @@ def test_a_block_of_text_is_no_pasted_output_beside_which_it_fails_would_tell_of
 def test_a_report_about_type_checkers_at_large_is_refused(take):
     with pytest.raises(UsageError, match="what a type checker says"):
         take("# Lists are not iterable to type checkers\n\nSee:" + fenced("list(nn.ModuleList())"), "issue.md")
+
+
+def test_a_report_on_the_demo_of_a_function_is_about_the_documentation(take):
+    assert take("# It raises when I run the demo of nn.F\n\nSee:" + fenced("torch.f(1)"), "issue.md").about_docs
+    assert not take("# It raises in my demo\n\nSee:" + fenced("torch.f(1)"), "issue.md").about_docs

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from harness.values.observation import Caught
 from harness.values.repro import Symptom
-from tests.support.histories import MISSING, PASS, answer, edges, prints, raises, verdicts
+from tests.support.histories import MISSING, PASS, answer, build, edges, prints, raises, verdicts
 from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, following
 
 
@@ -171,3 +171,16 @@ def test_a_missing_package_is_no_fault_of_the_script_where_a_later_release_gets_
     later = raises("RuntimeError", "masks are not supported")
     assert following("crash", "", [lacking, later]).status != "broken"
     assert following("crash", "", [lacking, lacking]).status == "broken"
+
+
+@pytest.mark.parametrize("instead", [PASS, CHECK])
+def test_an_internal_assert_that_no_wheel_shows_may_be_a_debug_builds(instead):
+    told = following("exception", "RuntimeError: index < size INTERNAL ASSERT FAILED", [instead, instead]).answer
+    assert "only by a debug build" in told and "do not have the bug" not in told
+
+
+@pytest.mark.parametrize(("more", "step"), [("", "no longer seen from 2.8.0"), (", strict=True", "fixed in 2.8.0")])
+def test_a_failure_that_ends_with_a_new_default_is_not_called_fixed(more, step):
+    script, columns = f"import torch\nm = f()\ntorch.export.export(m{more})", [build("2.7.1"), build("2.8.0")]
+    row, _ = answer([CRASH, PASS], columns=columns, script=script, header={"symptom": Symptom("crash")})
+    assert step in row.answer
