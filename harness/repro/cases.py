@@ -3,7 +3,7 @@
 import ast
 import re
 
-from harness.repro.syntax import dotted, last_line, line_ranges, parse_any, rewrite
+from harness.repro.syntax import dotted, last_line, line_ranges, parse_any, suppressing
 from harness.values.repro import Symptom
 
 _SEVERAL = re.compile(
@@ -22,7 +22,7 @@ def with_every_crash(script: str, report: str, symptom: Symptom | None, changes:
         return script
     where = line_ranges(node.lineno for node in alone)
     changes.append(f"The script goes on after an error at {where}, since the report has several calls that crash.")
-    return rewrite(script, alone, lambda _, text: f'with __import__("contextlib").suppress(Exception): {text}')
+    return suppressing(script, alone, "Exception")
 
 
 def _is_a_case(statement: ast.stmt) -> bool:

@@ -54,9 +54,13 @@ def leave_out_contrasts(report: Report, tree: ast.Module, evidence: Evidence, ch
 def _is_about_a_value(evidence: Evidence) -> bool:
     """The title says what is returned, and tells of no failure."""
     title = "".join(evidence.opening[:1])
-    if any(INTERNAL_ASSERT.found_in(each.text) for each in evidence.shown):
+    if _shows_an_internal_assert(evidence):
         return False
     return bool(re.search(r"(?i)\breturn(s|ed)\b", title)) and not wording.ANY_FAILURE.search(title)
+
+
+def _shows_an_internal_assert(evidence: Evidence) -> bool:
+    return any(INTERNAL_ASSERT.found_in(each.text) for each in evidence.shown)
 
 
 def _errors_before_the_crash(tree: ast.Module, evidence: Evidence) -> set[ast.stmt]:
@@ -78,7 +82,7 @@ def _is_missed_elsewhere(evidence: Evidence, raising: set[ast.stmt], others: lis
     """Whether an error is wished for from another call of the script than those that raise: "`f` should raise"."""
     subjects = " ".join(wording.subject_of_a_wish(each.text) for each in evidence.said if each.section != "contrast")
     named = set(re.findall(r"[`.](\w+)", subjects))  # as code: in "an empty tensor", neither word is a call
-    if any(INTERNAL_ASSERT.found_in(each.text) for each in evidence.shown):
+    if _shows_an_internal_assert(evidence):
         return False
     names_another = any(statements.operation(node) in named for node in others)
     return names_another and not any(statements.operation(node) in named for node in raising)

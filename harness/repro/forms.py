@@ -79,12 +79,13 @@ def take_in(
     if not parse(_script(report, not_code)).body:
         raise UsageError("there is no Python code in it")
     releases = seen_on(report)
-    stated = header.read(_script(report, not_code))
+    may_lose_its_gpu = False
     if not report.is_bare:
+        stated = header.read(_script(report, not_code))
         _leave_out_collect_env(report, changes)
-    if not (report.is_bare or keep_peers or stated.dependencies):
-        leave_out_peers(report, changes)
-    may_lose_its_gpu = not (report.is_bare or keep_gpu or stated.header.device in ("cuda", "simulated"))
+        if not (keep_peers or stated.dependencies):
+            leave_out_peers(report, changes)
+        may_lose_its_gpu = not (keep_gpu or stated.header.device in ("cuda", "simulated"))
     if may_lose_its_gpu:
         devices.leave_out_gpu_scripts(report, changes)
     symptom = read_symptom(report, releases, changes)

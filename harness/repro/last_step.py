@@ -58,9 +58,9 @@ def _from_traceback(script: str, report: str) -> str:
     step = try_parse(line)
     if step is None or not step.body:
         return ""
-    used = {name.rpartition(".")[2] for name in calls(step)}
+    called = {name.rpartition(".")[2] for name in calls(step)}
     is_a_lookup = isinstance(step.body[0], ast.Expr) and dotted(step.body[0].value) == line and line not in script
-    is_new = is_a_lookup or used - set(re.findall(r"\w+", script)) - {"", "print"}
+    is_new = is_a_lookup or called - set(re.findall(r"\w+", script)) - {"", "print"}
     whole = try_parse(f"{script}\n{line}") if is_new else None
     if whole is None:
         return ""

@@ -7,7 +7,7 @@ from collections import Counter
 
 from harness.repro.reach import never_called
 from harness.repro.statements import values_assigned
-from harness.repro.syntax import dotted, line_ranges, parse_any, rewritable, rewrite
+from harness.repro.syntax import dotted, line_ranges, parse_any, rewritable, rewrite, suppressing
 from harness.repro.traits import compiles_in
 from harness.values.repro import Symptom
 
@@ -108,7 +108,7 @@ def with_optional_imports(script: str, report: str, changes: list[str]) -> str:
     if not idle or needs_stand_ins or "torch" not in used or never_called(tree) or _ABOUT_IMPORTING.search(report):
         return script
     changes.append(f"The unused import at {line_ranges(node.lineno for node in idle)} may fail, on an older release.")
-    return rewrite(script, idle, lambda _, text: f'with __import__("contextlib").suppress(ImportError): {text}')
+    return suppressing(script, idle, "ImportError")
 
 
 def _is_unused_import(statement: ast.stmt, used: set[str]) -> bool:

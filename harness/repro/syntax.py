@@ -126,6 +126,11 @@ def rewrite(source: str, nodes: Iterable[Node], change: Callable[[Node, str], st
     return "".join(pieces) + data[done:].decode()
 
 
+def suppressing(source: str, statements: Iterable[ast.stmt], error: str) -> str:
+    """Lets the script go on where one of these statements raises `error`, with no new line and no new name."""
+    return rewrite(source, statements, lambda _, text: f'with __import__("contextlib").suppress({error}): {text}')
+
+
 def rewritable(tree: ast.Module) -> list[ast.AST]:
     """The nodes outside f-strings. Before Python 3.12, what is inside one has no true position."""
     in_strings = {inner for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for inner in ast.walk(node)}

@@ -10,7 +10,7 @@ from harness.values.runs import Traits
 _RELAYS = ("__getattr__", "__getattribute__")
 _ACCIDENTS = ("AttributeError", "KeyError", "NameError", "UnboundLocalError", "ZeroDivisionError")
 _WRAPPERS = ("torch/nn/functional.py", "torch/nn/modules/", "torch/functional.py", "torch/_tensor.py")
-_OF_OPERATORS = ("RuntimeError", "ValueError", "IndexError")
+OF_OPERATORS = ("RuntimeError", "ValueError", "IndexError")
 
 
 def by_script(raised: Raised) -> bool:
@@ -37,7 +37,7 @@ def by_own_check(raised: Raised) -> bool:
 def by_an_operator(raised: Raised) -> bool:
     """Compiled code raised it, called by the script or by one of torch's thin wrappers."""
     file = raised.frames[-1].file
-    return file == SCRIPT or (file.startswith(_WRAPPERS) and raised.types[0] in _OF_OPERATORS)
+    return file == SCRIPT or (file.startswith(_WRAPPERS) and raised.types[0] in OF_OPERATORS)
 
 
 def is_accident(raised: Raised) -> bool:

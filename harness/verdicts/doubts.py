@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from harness.knowledge.defaults import NEW_DEFAULTS
+from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.values.results import DECIDED, Cell
 from harness.verdicts import absence, confidence, luck, matching, reporter, rewording
@@ -45,20 +45,22 @@ def may_need_a_debug_build(evidence: Evidence, history: History) -> str:
 
 
 def comes_with_a_new_default(evidence: Evidence, edge: Edge) -> bool:
-    releases = {NEW_DEFAULTS[function].release for function in evidence.traits.left_to_default}
-    return edge[1].column.release in releases and not evidence.question.varied
+    return bool(_defaults_new_at(evidence, [edge]))
 
 
 def new_defaults(evidence: Evidence, history: History) -> str:
     """For a change in the very release that gave one of the script's calls another default."""
-    changed = {after.column.release for _, after in history.edges}
-    defaults = ((function, NEW_DEFAULTS[function]) for function in sorted(evidence.traits.left_to_default))
     return " ".join(
         f"In {new.release} {function} got another default, so the change there may be only that:"
         f" give it {new.keyword}={new.old} to follow the old way."
-        for function, new in defaults
-        if new.release in changed and not evidence.question.varied
+        for function, new in _defaults_new_at(evidence, history.edges)
     )
+
+
+def _defaults_new_at(evidence: Evidence, edges: Sequence[Edge]) -> list[tuple[str, NewDefault]]:
+    changed = {after.column.release for _, after in edges}
+    defaults = ((function, NEW_DEFAULTS[function]) for function in sorted(evidence.traits.left_to_default))
+    return [(function, new) for function, new in defaults if new.release in changed and not evidence.question.varied]
 
 
 def before_the_name_came(history: History) -> str:

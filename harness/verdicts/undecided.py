@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 
 from harness.knowledge.messages import OUT_OF_MEMORY
-from harness.verdicts.absence import by_own_check, lacks_name
+from harness.verdicts.absence import OF_OPERATORS, by_own_check, lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
@@ -12,7 +12,6 @@ from harness.verdicts.history import Edge, History
 from harness.verdicts.matching import ALIKE, likeness
 from harness.verdicts.story import listed, name, where
 
-_OF_CHECKS = ("RuntimeError", "ValueError", "IndexError")
 _MUCH_LONGER = 5  # times as long as it took to fail
 
 
@@ -53,7 +52,7 @@ def always_refused(evidence: Evidence, history: History) -> str:
     raises = f"From {first} to {last}, line {failure.line} raises {_signature(stopped[-1])}."
     if symptom.kind == "no error":
         return f"No release tried accepts the script. {raises} If the report asks for that error, none has the bug."
-    is_a_check = failure.raised.types[0] in _OF_CHECKS and not failure.is_before(evidence.traits.last_step)
+    is_a_check = failure.raised.types[0] in OF_OPERATORS and not failure.is_before(evidence.traits.last_step)
     if not (symptom.kind == "crash" and is_a_check) or last_change_of_other_errors(history):
         return ""
     earlier = [cell for cell in history.cells if cell.position < stopped[0].position and cell.shown.failure]
