@@ -22,7 +22,7 @@ _HEADING = re.compile(r"#{1,6} +(\S.*)|\*\*([^*]{1,40})\*\*:?$|((?i:expected|act
 _SET_UP = re.compile(r"(?i)\W*(versions?\W*$|environment|system info|collecting environment|pytorch version)")
 _TEMPLATE = re.compile(r"(?i)\W*(describe the bug|steps to reproduce)")
 _FENCE = re.compile(r"[> ]*(```|~~~)[\w+-]* *$|</?(details|summary|pre|code)>")
-_PROMPT = re.compile(r">>> |In ?\[[\d *]*\]:")
+_PROMPT = re.compile(f">>> |{printed.IPYTHON_PROMPT}")
 _ITEM_NUMBER = re.compile(r"^\d{1,2}\. +")
 _LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +(?:`|\*\*)?(.*?)(?:`|\*\*)?$")
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
@@ -300,7 +300,9 @@ class _Reader:
             pasted[-1].kind = "exception"
 
     def _is_own(self, text: str) -> bool:
-        """Whether the line is only a label, a rule or a bracket that the script could have printed."""
+        """Whether the line is only a label, a rule or a bracket that the script or torch could have printed."""
+        if text == "Parameter containing:":
+            return True
         label = text.partition(":")[0] if text.endswith(":") else text
         is_plain = text.endswith(":") or not re.search(r"\d", text)
         return is_plain and self._has_only_own_words(label)

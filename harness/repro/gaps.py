@@ -1,15 +1,18 @@
 """Names that a report's code leaves undefined, and that its words or the code around them supply."""
 
 import ast
+import difflib
 import re
 from collections.abc import Iterator
 
+from harness.repro import statements
 from harness.repro.names import insert, unknown, usual_imports
-from harness.repro.syntax import dotted, parse_any, rewrite
+from harness.repro.syntax import dotted, parse_any, rewritable, rewrite
 
 _ACCELERATOR = re.compile(r"(?i)cuda|cudnn|cublas|triton|nvidia|rocm|\b(gpus?|mps|xpu|xla|tpu|hip|meta|[ahv]100)\b")
 # From here on a report describes its machine, and names CUDA whatever the bug.
 _MACHINE = re.compile(r"(?im)^[^\w\n]*(Collecting environment information|PyTorch version\b.*:)")
+_MUCH_ALIKE = 0.75
 _FULL_NAME = re.compile(r"(?<![\w./])((?:torch|functorch)(?:\.[a-z_]\w*){0,6})\.(\w+)\b(?!\.\w)")
 
 
@@ -53,6 +56,28 @@ def with_named_imports(script: str, report: str, changes: list[str]) -> str:
         return script
     changes.append(f"Added {'; '.join(imports)}, as the report names it.")
     return insert(script, "; ".join(imports), changes)
+
+
+def with_meant_variables(script: str, changes: list[str]) -> str:
+    """An undefined name stands for the one variable that is spelt most like it, was set before, and is never read."""
+    tree, needs_stand_ins = parse_any(script)
+    unread = statements.names(tree, ast.Store) - statements.names(tree, ast.Load)
+    if needs_stand_ins or not unread:  # many are spared a pass of pyflakes
+        return script
+    stores = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in unread]
+    meant = {}
+    for use in set(unknown(tree)).intersection(rewritable(tree)):
+        if name := _most_like(use.id, {node.id for node in stores if node.lineno < use.lineno}):
+            meant[use] = name
+    changes += sorted({f"Put {name} for the undefined {use.id}, as a likely typo." for use, name in meant.items()})
+    return rewrite(script, list(meant), lambda use, _: meant[use])
+
+
+def _most_like(typo: str, names: set[str]) -> str:
+    """Nothing for a tie. `input_2` is another variable than `input_1`, however alike they are."""
+    ratios = {name: difflib.SequenceMatcher(None, typo, name).ratio() for name in names}
+    best = [name for name, ratio in ratios.items() if ratio == max(ratios.values()) and ratio >= _MUCH_ALIKE]
+    return best[0] if len(best) == 1 and re.findall(r"\d+", best[0]) == re.findall(r"\d+", typo) else ""
 
 
 def with_own_superclass(script: str, changes: list[str]) -> str:

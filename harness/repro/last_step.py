@@ -16,7 +16,8 @@ _PUBLIC_FUNCTION = re.compile(r"(?<![\w./])torch(?:\.[A-Za-z]\w*){0,4}\.[a-z0-9]
 _WAYS_IN = {"jit": r"(?i)jit|script|trace|onnx|add_graph", "onnx": r"(?i)onnx|add_graph"}
 _TOP_FRAME = re.compile(
     r'Traceback \(most recent call last\)(?::\s*File ".*", line \d+, in <module> *\n +'
-    r"|\s*(?:\S.* in <module>|Cell In ?\[\d+\], line \d).*\n(?: +\d+ .*\n){0,5}-+> \d+ )(\S.*)"  # IPython's
+    r"|\s*(?:\S.* in <(?:module|cell line: \d+)>|Cell In ?\[\d+\], line \d).*\n"  # IPython's
+    r"(?: +\d+ .*\n){0,5}-+> \d+ )(\S.*)"
 )
 _LOADERS = {"torch.save": "torch.load", "torch.jit.save": "torch.jit.load", "torch.export.save": "torch.export.load"}
 _CANNOT_LOAD = re.compile(r"(?i)\b(can ?no?t|can't|unable to|fail\w* to|tr(y|ied|ying) to|when|while) (re-?)?load")
@@ -46,10 +47,10 @@ def missing_step(script: str, report: str, opening: str) -> str:
 
 
 def failing_code(script: str, report: str) -> str:
-    """The statement that the traceback begins at, if the script has it once."""
+    """The statement that the traceback begins at, if the script has it."""
     line = _top_line(report).partition(" #")[0].strip()
     code = (each.partition("#")[0] for each in script.split("\n"))
-    return line if "(" in line and try_parse(line) and sum(line in each for each in code) == 1 else ""
+    return line if "(" in line and try_parse(line) and any(line in each for each in code) else ""
 
 
 def _top_line(report: str) -> str:

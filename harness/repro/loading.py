@@ -240,6 +240,7 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
         script = gaps.with_device(script, words, changes)
     script = gaps.with_named_imports(script, words, changes)
     script = gaps.with_own_superclass(script, changes)
+    script = gaps.with_meant_variables(script, changes)
     script = names.complete(script, changes, stops_at=_line_of_error(draft.script, intake))
     script = spellings.with_plain_constants(script, symptom, changes)
     script = spellings.with_lasting_names(script, symptom, changes)

@@ -71,7 +71,7 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
 
 
 def _as_typed(line: str) -> str:
-    return re.sub(r"^\s*In ?\[\d+\]|\W", "", line)
+    return re.sub(rf"^\s*{printed.IPYTHON_PROMPT}|\W", "", line)
 
 
 def gives_only_sizes(output: Symptom | None, tree: ast.Module) -> bool:

@@ -11,6 +11,7 @@ from harness.repro.wording import CRASH
 ERROR_NAME = r"(?:[a-z_]\w*\.){0,6}(?:_?[A-Z]\w*)?(?:Error|Exception)"
 CHAINED = re.compile(r"During handling of the above|The above exception was the direct cause")
 TRACEBACK = re.compile(r'Traceback \(most recent|^File ".*", line \d')
+IPYTHON_PROMPT = r"(?:In ?|n )\[[\d *]*\]:"  # a selection often misses the first letter
 DEBUGGER_PROMPT = re.compile(r"\s*(\(Pdb\+*\)|ipdb>)(?= |$)")
 SCRIPT_MARKER = "<--- HERE"  # under the source that TorchScript quotes in an error
 
@@ -33,8 +34,14 @@ _SIGNALS = {
     "Illegal instruction": r"(?i)illegal|SIGILL",
     "Aborted": r"(?i)abort|ABRT|\bIOT\b|terminat(e called|ing)|free|malloc",
 }
+# What follows "torch." in a repr: a class, a dtype, a layout and the like, and never a function's bare name.
+_IN_TORCH = (
+    r"[\w.]*\b[A-Z]\w*|[\w.]+(?=\()|return_types\.\w+|(?:q?u?int|b?float|complex|bits)(?:\d\w*)?"
+    r"|c?half|c?double|cfloat|bool|long|short|inf|nan|strided|jagged|_mkldnn|sparse_\w{3}|\w+_format|channels_last\w*|per_\w+"
+)
 _REPR_WORDS = re.compile(
-    r"""(?x)\b\w+=(?:<\w+>|[\w.]+|'[^']*')? | <class\ '[\w.]+'> | \btorch\.[\w.]+ | \b(?:cuda|cpu|meta)(?::\d)?(?=')
+    rf"""(?x)\b\w+=(?:<\w+>|[\w.]+|'[^']*')? | <class\ '[\w.]+'> | \btorch\.(?:{_IN_TORCH})\b
+    | \b(?:cuda|cpu|meta)(?::\d)?(?=')
     | \b(?:tensor|array|device|nested_tensor|np\.\w+)(?=\() | \b(?:nan|[iI]nf|True|False|None)j?\b
     | \d[\d.]*(?:e[-+]?\d+)?j?"""
 )

@@ -29,7 +29,7 @@ _PACKAGE = re.compile(
 _ALONE = re.compile(
     rf"(?i)\W{{0,8}}(?:Out\[\d+\]: \W?|(?:py)?torch\W{{0,3}}(?:version\W{{1,3}})?)?{RELEASE}\S*( \(.*\))?\s*$"
 )
-_LABEL = re.compile(rf"(?i)^\W{{0,8}}(?:(?:on|in|with) )?(?:py)?torch {RELEASE}\W{{0,3}}(?::|$)")
+_LABEL = re.compile(rf"(?i)^\W{{0,8}}(?:(?:on|in|with) )?(?:py)?torch ?{RELEASE}\W{{0,3}}(?::|$)")
 _VERSIONS_HEADING = re.compile(r"(?i)\W{0,8}(versions?|environment)\W*$")
 _MENTION = re.compile(
     r"(?i)(?:(?P<named>\b(?:py)?torch[ =`-]{0,3}(?:version(?::| is)? [`'\"]{0,2}|release |nightly )?"

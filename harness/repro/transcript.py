@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from harness.repro.interactive import echo_all, echo_last, without_magics
 from harness.repro.mending import NARROWEST_TERMINAL, with_whole_words
 from harness.repro.pasted import OUTPUT_BEGINS, VALUE, is_pasted_value, sift
-from harness.repro.printed import DEBUGGER_PROMPT, whole_values
+from harness.repro.printed import DEBUGGER_PROMPT, IPYTHON_PROMPT, whole_values
 from harness.repro.syntax import dedent, indent_of, try_parse, without_docstrings
 
-_PROMPT = re.compile(r"\s*(?:>>>(?!>)|(?P<ipython>In ?\[[\d *]*\]:)) ?")
+_PROMPT = re.compile(rf"\s*(?:>>>(?!>)|(?P<ipython>{IPYTHON_PROMPT})) ?")
 _CONTINUATION = re.compile(r"\s*\.{3,}(?:: ?| |$|(?=\t))")
 _GOES_ON = re.compile(r"(else|elif|except|finally)\b|[)\]}]|$")
 _DEBUGGER_COMMAND = re.compile(

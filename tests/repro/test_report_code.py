@@ -869,3 +869,34 @@ def test_a_cut_traceback_in_a_fence_is_no_code_where_the_script_has_no_fence(tak
     cut = fenced('    plan.step()\n  File "torch/optim/plan.py", line 9, in step\n    go()\nKeyError: 1')
     repro = take(f"It fails:{cut}\nimport torch\nplan = torch.optim.Plan()\nplan.step()\n", "issue.md")
     assert repro.script.strip() == "import torch\nplan = torch.optim.Plan()\nplan.step()"
+
+
+def test_a_prompt_that_lost_its_first_letter_is_still_a_prompt(take):
+    session = "n [3]: x = torch.ones(2)\n\nIn [4]: torch.f(x)\nOut[4]: tensor(1.)"
+    assert "\nx = torch.ones(2)" in take("Odd:" + fenced(session), "issue.md").script
+
+
+def test_the_failing_statement_is_known_from_any_ipython_and_where_it_is_typed_twice(take):
+    cell = "KeyError    Traceback (most recent call last)\nInput In [4], in <cell line: 1>()\n----> 1 torch.f(x)"
+    report = "Odd:" + fenced("x = torch.ones(2)\ntorch.f(x)\nx = x[:0]\ntorch.f(x)") + "It gives:" + fenced(cell)
+    assert take(report, "issue.md").failing_code == "torch.f(x)"
+
+
+def test_a_misspelt_variable_is_the_one_that_is_never_read(take):
+    repro = take("Odd:" + fenced("row_value, row_vector = torch.f()\nprint(row_val, row_vec)"), "issue.md")
+    assert repro.script.rstrip().endswith("print(row_value, row_vector)")
+    assert "Put row_value for the undefined row_val, as a likely typo." in repro.changes
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "input_1 = torch.ones(1)\ntorch.f(input_2)",
+        "sample_a, sample_b = torch.f()\ntorch.g(sample)",
+        "weight = torch.ones(1)\ntorch.f(weight, weights)",
+        "torch.f(weights)\nweight = torch.ones(1)",
+    ],
+)
+def test_a_name_that_may_be_another_variable_is_not_guessed(take, code):
+    with pytest.raises(UsageError, match="is not defined"):
+        take("Odd:" + fenced(code), "issue.md")

@@ -329,3 +329,15 @@ def test_of_results_that_are_labelled_with_releases_the_later_ones_is_the_bug(ta
     repro = take("The slope is not what it was." + fenced("import torch\nprint(torch.f())") + blocks, "issue.md")
     assert repro.header.bad == "2.10.0"
     assert repro.header.symptom.text == "tensor([0., 1.])"
+
+
+@pytest.mark.parametrize(("name", "is_a_value"), [("torch.qr", False), ("torch.int8", True), ("torch.strided", True)])
+def test_a_functions_name_in_a_comment_is_no_output(take, name, is_a_value):
+    repro = take("Odd:" + fenced(f"x = torch.f()\nprint(x.kind)\n# {name}"), "issue.md")
+    assert repro.header.symptom == (Symptom("output", name) if is_a_value else None)
+
+
+def test_the_heading_of_a_parameter_does_not_end_a_paste(take):
+    code = fenced("layer = torch.f()\nprint(1)\nprint(layer.weight)")
+    repro = take(f"Odd:{code}returns" + fenced("1\nParameter containing:\ntensor([0.5])"), "issue.md")
+    assert repro.header.symptom == Symptom("output", "1\ntensor([0.5])")

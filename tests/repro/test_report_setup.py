@@ -213,3 +213,9 @@ def test_the_release_is_read_from_a_path_unless_it_is_stated(take, folder):
 def test_digits_of_another_script_are_no_release(take):
     text = "Odd:" + fenced("print(torch.f())") + "torch 2.8:\n\n1\n\ntorch 2.\uff19:\n\n2\n"
     assert take(text, "issue.md").header.bad == "2.8.0"
+
+
+def test_a_release_labels_a_result_with_no_space_after_torch(take):
+    code = fenced("torch.f(False)")
+    report = f"Odd.\n\npytorch1.11.0\n{code}TypeError: no flag\n\npytorch1.7.0\n{code}tensor(1.)"
+    assert take(report, "issue.md").header.bad == "1.11.0"
