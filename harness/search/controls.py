@@ -1,8 +1,8 @@
 """The runs that rule out the harness, and every package but torch, before a change or a failure is reported."""
 
-from harness.search.repeats import fitting, up_to
+from harness.search.repeats import EDGE_SECONDS, fitting, up_to
 from harness.values.runs import Run
-from harness.verdicts import agreement, confidence, owners, reporter, streams
+from harness.verdicts import agreement, confidence, owners, reporter, streams, unsteady
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
@@ -13,6 +13,7 @@ from harness.verdicts.symptom_words import is_unmatched_output
 PLAIN_RUNS_FOR_A_TOSS = 8  # where something that forks share may decide the result
 PLAIN_RUNS_IF_FLAKY = 5  # on the passing side of a flaky failure
 TOSS_SECONDS = 30.0
+MOST_SEEDS_RUN_TWICE = 6
 
 
 def at_once(evidence: Evidence, history: History) -> list[Run]:
@@ -62,6 +63,17 @@ def for_steadiness(evidence: Evidence, history: History) -> list[Run]:
     if evidence.traits.compiles or not is_unmatched_output(evidence, history):
         return []
     return [run for cell in history.cells if cell.shown.clean for run in up_to(1, evidence, cell, "whole")]
+
+
+def beside_the_unsteady(evidence: Evidence, history: History) -> list[Run]:
+    """Garbage is often the same twice running, so the releases that bound it get more runs at one seed."""
+    varying = {cell.position for cell in unsteady.releases(evidence, history)}
+    beside = {position + step for position in varying for step in (-1, 1)} - varying
+    runs = []
+    for cell in (cell for cell in history.releases if cell.position in beside and cell.shown.clean):
+        count = fitting(cell, EDGE_SECONDS, least=1, most=MOST_SEEDS_RUN_TWICE)
+        runs += up_to(count, evidence, cell, "quick") + up_to(count, evidence, cell, "whole")
+    return runs
 
 
 def for_edge(evidence: Evidence, history: History, edge: Edge, *, careful: bool) -> list[Run]:

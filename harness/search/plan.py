@@ -32,7 +32,7 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         goal = replace(goal, landmarks_only=True)
     if lost and (history.axis.begins_after(question.reported_release) or question.repro.missing_step):
         goal = replace(goal, landmarks_only=True)  # a patch release won't be the one to have it
-    if evidence.traits.compiles and not question.symptom:  # each run builds its kernels anew
+    if evidence.traits.compiles and (lost or not question.symptom):  # each run builds its kernels anew
         goal = replace(goal, landmarks_only=True)
     gives_up = lost and history.hangs_instead and not goal.every_release
     if not gives_up and (runs := _search(evidence, history, goal, cached)):
@@ -44,9 +44,9 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
         if (anything.seen or is_in_the_output(evidence)) and (runs := _search(evidence, anything, goal, cached)):
             return runs
         columns = second_looks.without_the_symptom(evidence, history, anything, _releases(evidence, goal))
-        return devices.first_runs(evidence, history, columns)
+        return devices.first_runs(evidence, history, columns) or controls.beside_the_unsteady(evidence, anything)
     columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
-    if runs := devices.first_runs(evidence, history, columns):
+    if runs := devices.first_runs(evidence, history, columns) or controls.beside_the_unsteady(evidence, history):
         return runs
     for edge in history.edges if goal.thorough else ():
         if axis := owners.held_still(evidence.workload, history, edge, owners.attribute(evidence, history, edge)):

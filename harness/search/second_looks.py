@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable
 
 from harness.values.axis import Column
-from harness.verdicts import lookalikes, rewording, undecided
-from harness.verdicts.criteria.output import printed, unsteady_few
+from harness.verdicts import lookalikes, rewording, undecided, unsteady
+from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import same_lines
@@ -50,11 +50,12 @@ def _for_the_reported_words(evidence: Evidence, history: History, landmarks: Rel
 
 
 def _between_other_outputs(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:
-    """Two releases that pass, and print different things, may have the reported output between them."""
+    """Two releases that finish, and print two other things, may have the reported output between them."""
     symptom, traits = evidence.question.symptom, evidence.traits
     if symptom is None or symptom.kind != "output" or traits.reads_clock or traits.compiles:
         return []
-    passing = (pair for pair in itertools.pairwise(history.releases) if not any(cell.bad for cell in pair))
+    finished = (cell for cell in history.cells if cell.decided or cell.shown.clean)
+    passing = (pair for pair in itertools.pairwise(finished) if not any(cell.bad for cell in pair))
     unlike = (pair for pair in passing if not same_lines(*(printed(evidence, cell).lines for cell in pair)))
     return _middle(unlike, landmarks)
 
@@ -75,6 +76,5 @@ def _middle(gaps: Iterable[Edge], unrun: Releases) -> list[Column]:
 
 def _beside_the_unsteady(evidence: Evidence, history: History, releases: Releases) -> list[Column]:
     """Finds the ends of the few releases whose output varies between runs."""
-    unsteady = unsteady_few(evidence, history.releases) if history.noise else []
-    beside = {cell.position + step for cell in unsteady for step in (-1, 1)}
+    beside = {cell.position + step for cell in unsteady.releases(evidence, history) for step in (-1, 1)}
     return [column for columns in releases for column in columns if column.position in beside]

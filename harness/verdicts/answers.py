@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import digits, doubts, luck, other_errors, rewording, story, undecided
+from harness.verdicts import digits, doubts, luck, other_errors, rewording, story, undecided, unsteady
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import ignored, is_steady, printed, repeats_exactly, unsteady_few
+from harness.verdicts.criteria.output import ignored, printed, repeats_exactly
 from harness.verdicts.differences import (
     across_failures,
     changes_an_agreement,
@@ -53,7 +53,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
             return refused + doubts.unrun_release(evidence, history)
         return undecided.no_release_decided(history)
     if state == "never":
-        is_unsteady = history.noise and unsteady_few(evidence, history.releases)
+        is_unsteady = unsteady.releases(evidence, history)
         text = f"Nothing else changes on {_extent(history)}." if is_unsteady else _nothing_changes(evidence, history)
         text += _where_else(evidence, history)
         text += undecided.raised(history)
@@ -71,7 +71,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     text += doubts.maybe_wrong_before(evidence, history)
     text += other_errors.of_one_class(evidence, history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history)
-    if varying := where_it_varies(evidence, history):
+    if varying := unsteady.in_words(evidence, history):
         text = f"{varying} {text}"
     elif history.noise and not _is_all_noise(evidence, history) and ignored(evidence, history.releases, history.noise):
         text += " Part of its output varies between runs, and a change there would not have shown."
@@ -81,17 +81,6 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
         text += doubts.maybe_lucky(history) + doubts.maybe_hidden(history)
     return text
-
-
-def where_it_varies(evidence: Evidence, history: History) -> str:
-    """That is how uninitialised memory shows."""
-    unsteady = unsteady_few(evidence, history.releases) if history.noise else []
-    if not unsteady:
-        return ""
-    few = listed([name(cell.column) for cell in unsteady])
-    later = next((cell for cell in history.releases if cell.position == unsteady[-1].position + 1), None)
-    steady = f" It is steady again in {name(later.column)}." if later and is_steady(evidence, later) else ""
-    return f"Its output varies between runs on {few}, unlike most releases: that may be the bug.{steady}"
 
 
 def for_the_rest(evidence: Evidence, history: History, edges: Attributed) -> str:
@@ -138,7 +127,8 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     if of_failure and story.is_directed(history):
         sentences.append(_directed(evidence, history, of_failure))
     else:
-        reported = _where_reported(history) if of_failure else []
+        is_of_an_error = of_failure and evidence.question.repro.topic != "output"
+        reported = _where_reported(history) if is_of_an_error else []
         sentences += reported + [f"It {words}." for words in story.changes(history, of_failure)]
         if of_failure and story.is_removal(history, of_failure[-1][1]):
             closing.append(sentences.pop())  # it only ends the history, so the changes of output come first

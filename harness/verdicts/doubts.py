@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import absence, confidence, luck, matching, reporter, rewording
+from harness.verdicts import absence, confidence, luck, matching, reporter, rewording, undecided, unsteady
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import quote
@@ -51,7 +51,8 @@ def may_need_a_debug_build(evidence: Evidence, history: History) -> str:
     symptom = evidence.question.symptom
     if symptom is None or history.seen or history.broken or not INTERNAL_ASSERT.found_in(symptom.text):
         return ""
-    if not any(cell.shown.clean or cell.decided or cell.other_failure for cell in history.cells):
+    got_somewhere = any(cell.shown.clean or cell.decided or cell.other_failure for cell in history.cells)
+    if not got_somewhere or undecided.out_of_memory(history):
         return ""  # no release got so far as to make it
     return "Some internal asserts are made only by a debug build, which no wheel is, so the bug may be there unseen."
 
@@ -232,6 +233,7 @@ def before_the_oldest(evidence: Evidence, history: History) -> str:
     if (
         question.varied
         or (history.hunting and history.seen)
+        or unsteady.releases(evidence, history)
         or not history.axis.begins_after(question.reported_release)
     ):
         return ""

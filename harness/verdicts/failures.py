@@ -131,3 +131,7 @@ def same_failure(one: Failure, other: Failure) -> bool:
         first, second = one.raised.types, other.raised.types
         return one.line == other.line and (first[0] in second or second[0] in first)
     return one.signature == other.signature
+
+
+def printing_of(text: str, how: str = "prints") -> Failure:
+    return Failure("output", f"it {how} {' '.join(text.split())[:120]}")

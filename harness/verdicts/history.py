@@ -132,7 +132,7 @@ def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> Histor
         by_failure = ByFailure(evidence, axis, any_failure=any_change)
         cells, hunting, launch_decides = by_failure.cells(), by_failure.hunting, by_failure.launch_decides
         # A failure that the reporter met is how the script shows their bug, and one that they did not meet is not.
-        met = any(cell.position == reported and cell.bad for cell in cells)
+        met = question.repro.topic != "output" and any(cell.position == reported and cell.bad for cell in cells)
         ran_for_them = [_runs_at(position, cells) for position in axis.around(question.reported_release)]
         is_incidental = question.repro.topic == "output" or (bool(ran_for_them) and all(ran_for_them))
         by_failing = met or (by_failure.regressed and not is_incidental)

@@ -34,7 +34,7 @@ def in_words(evidence: Evidence, history: History, anything: History, others: an
     told = "; ".join(_phrases(evidence, history, anything, others[-_MOST_TOLD:]))
     more = f"; and {len(others) - _MOST_TOLD} more" if others[_MOST_TOLD:] else ""
     only_removals = all(story.is_removal(anything, after) for (_, after), _ in others)
-    is_open = _may_be_the_bugs(evidence, history, others) and not only_removals
+    is_open = _may_be_the_bugs(evidence, history, anything, others) and not only_removals
     whose = "which may be this bug's" if is_open else "not of this symptom"
     by_seed = is_open and any(streams.may_differ(evidence, anything, edge) for edge, _ in others[-_MOST_TOLD:])
     doubt = f" {streams.in_words('a change of it')}" if by_seed else ""
@@ -70,7 +70,8 @@ def _phrases(evidence: Evidence, history: History, anything: History, others: an
             span = f"in {last}" if began is before else f"from {story.name(began.column)} to {last}"
             phrases[-1] = f"it {does} {span}"
         elif gives_way:
-            phrases.append(f"it {does} up to {last}")
+            is_the_first = before is anything.releases[0] and anything.before_the_decided
+            phrases.append(f"it {does} {'in' if is_the_first else 'up to'} {last}")
         else:
             phrases.append(_change(evidence, history, anything, (before, after), found))
         begins = after.bad and not ends and found.may_be_own and story.is_dated(before, after)
@@ -89,7 +90,7 @@ def _change(evidence: Evidence, history: History, anything: History, edge: Edge,
     return change
 
 
-def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attributed) -> bool:
+def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> bool:
     if not history.releases or (not history.seen and other_errors.check_for_an_unseen_crash(evidence, history)):
         return True
     if not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history)):
@@ -103,4 +104,5 @@ def _may_be_the_bugs(evidence: Evidence, history: History, others: answers.Attri
         return False
     # Nothing says what is right, so any later output may be.
     without = (edge for edge, _ in others if edge[1].position not in history.bad_positions)
-    return any(not before.bad and not after.bad for before, after in without)
+    passing = (edge for edge in without if not any(cell.bad for cell in edge))
+    return any(not differences.only_warnings_differ(evidence, anything, edge) for edge in passing)

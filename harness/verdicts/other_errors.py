@@ -17,8 +17,9 @@ def beside(history: History) -> str:
     newest, stretches = history.releases[-1], lookalikes.stretches(history)
     sentences = [lookalikes.in_words(history, stretch) for stretch in stretches]
     sentences += _inside_changes(history, {cell.position for stretch in stretches for cell in stretch})
-    after = [cell for cell in history.cells if cell.position > newest.position] if newest.bad else []
-    otherwise = [cell for cell in after if cell.shown.clean and cell.other_failure]
+    later = [cell for cell in history.cells if cell.position > newest.position]
+    after = later if newest.bad else []
+    otherwise = [cell for cell in later if cell.shown.clean and cell.other_failure]
     told = [next(cells) for _, cells in itertools.groupby(otherwise, lambda cell: cell.reason)][:_MOST_QUOTED]
     told += [cell for cell in after if cell.shown.failure][:1]
     told = told or [cell for cell in after if cell.shown.ran and cell.reason][:1]

@@ -37,14 +37,22 @@ def other_system(evidence: Evidence) -> list[str]:
 def second_tries(evidence: Evidence, history: History) -> list[EnvironmentSpec]:
     """The reported release, or a nightly's neighbours, on other Pythons, where ours showed no symptom.
 
-    A compiled script that names no release gets them on each x.y.0 that ran it, newest first.
+    A compiled script that fails and names no release gets them on each x.y.0 that ran it, newest first.
     """
     question, cells = evidence.question, at_the_report(evidence, history)
-    if not cells and evidence.traits.compiles and not history.seen:
+    if not cells and evidence.traits.compiles and not history.seen and _may_be_of_bytecode(evidence):
         cells = [cell for cell in reversed(history.releases) if history.axis.opens_series(cell.position)]
     if not question.symptom or question.repro.variant or question.varied or any(cell.bad for cell in cells):
         return []
     return [replace(cell.column.environment, python=python) for cell in cells for python in _others(evidence, cell)]
+
+
+def _may_be_of_bytecode(evidence: Evidence) -> bool:
+    """Bytecode that Dynamo misreads makes it raise or crash. A wrong value is worth no download of every release."""
+    symptom = evidence.question.symptom
+    if symptom is None or (symptom.text.startswith("AssertionError") and evidence.traits.checks):
+        return False
+    return symptom.kind in ("exception", "crash")
 
 
 def pythons_tried(evidence: Evidence, history: History) -> list[str]:

@@ -6,6 +6,7 @@ import itertools
 from harness.verdicts import absence, matching
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
+from harness.verdicts.failures import printing_of
 from harness.verdicts.history import Edge, History
 
 _MOST_DATED = 3  # each costs a few more releases
@@ -65,8 +66,12 @@ def start_of_the_whole_output(evidence: Evidence, history: History) -> list[Edge
     symptom = evidence.question.symptom
     if symptom is None or symptom.kind != "output" or history.compares_results or history.wrong_here:
         return []
+
+    def is_whole(cell: Judged) -> bool:
+        return cell.failures[0] == printing_of(symptom.text)
+
     failing = (pair for pair in itertools.pairwise(history.releases) if all(cell.bad for cell in pair))
-    return [pair for pair in failing if pair[0].failures[0].signature != pair[1].failures[0].signature][-1:]
+    return [(before, after) for before, after in failing if is_whole(after) and not is_whole(before)][-1:]
 
 
 def names_only_a_class(evidence: Evidence) -> bool:

@@ -19,6 +19,7 @@ from harness.verdicts import (
     streams,
     symptom_words,
     undecided,
+    unsteady,
     upstream,
 )
 from harness.verdicts.cells import Judged
@@ -39,7 +40,8 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         return [transition(evidence, within, edge, found, show, held) for edge, found in edges]
 
     cells, edges = tuple(map(show, history.cells)), _attributed(evidence, history)
-    sentences = [_answer(evidence, history, edges), doubts.new_defaults(evidence, history)]
+    anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
+    sentences = [*_opening(evidence, history, anything, edges), doubts.new_defaults(evidence, history)]
     sentences += [doubts.before_the_oldest(evidence, history), doubts.may_need_a_debug_build(evidence, history)]
     transitions = changes(history, edges)
     if held := _held(evidence, history, edges):
@@ -55,9 +57,6 @@ def row(evidence: Evidence, axis: Axis) -> Row:
         sentences.append(
             "That is with fullgraph=True added, under which torch may trace more: without it the graph may still break."
         )
-    anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
-    if symptom_words.is_unmatched_output(evidence, history):  # no run repeats a paste of uninitialised memory
-        sentences.insert(0, answers.where_it_varies(evidence, anything))
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
@@ -92,6 +91,16 @@ def _attributed(evidence: Evidence, history: History) -> answers.Attributed:
     return [] if history.broken else [(edge, owners.attribute(evidence, history, edge)) for edge in history.edges]
 
 
+def _opening(evidence: Evidence, history: History, anything: History, edges: answers.Attributed) -> list[str]:
+    """No run repeats a paste of uninitialised memory, so the releases whose output varies come first."""
+    if not symptom_words.is_unmatched_output(evidence, history):
+        return [_answer(evidence, history, edges)]
+    varying = unsteady.in_words(evidence, anything)
+    if unsteady.has_the_reported(evidence, anything):
+        return [varying, "The reported release is among those that vary, which is why no run repeats the paste."]
+    return [varying, _answer(evidence, history, edges)]
+
+
 def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> str:
     found = _what_was_found(evidence, history, edges)
     if evidence.traits.idle and answers.status(history) == "never":
@@ -116,13 +125,15 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
 
 
 def _what_was_found(evidence: Evidence, history: History, edges: answers.Attributed) -> str:
-    first = "" if history.broken else symptom_words.not_shown(evidence, history)
+    is_beside_the_point = history.broken or unsteady.has_the_reported(evidence, history)
+    first = "" if is_beside_the_point else symptom_words.not_shown(evidence, history)
     ran = [cell for cell in history.cells if cell.shown.ran]
     if ran and not history.releases and not any(cell.shown.clean for cell in ran):
         first = ""  # a script that never got that far says nothing of the symptom
     if first and not history.seen and ran:
         unknown = undecided.raised(history)
-        unknown += other_errors.check_for_an_unseen_crash(evidence, history) or undecided.before_all_that_ran(history)
+        check = other_errors.check_for_an_unseen_crash(evidence, history)
+        unknown += check or undecided.before_all_that_ran(evidence, history)
         return first + symptom_words.not_ruled_out(evidence, history) + unknown
     found = answers.answer(evidence, history, edges)
     if untied := doubts.fixed_only_here(evidence, history):

@@ -28,12 +28,11 @@ def no_release_decided(history: History) -> str:
         if history.hunting:
             return f"No answer: no release tried ends as reported, or runs the script to its end. {fails}"
         return f"No release tried runs the script to its end. {fails} Check that this is the bug, and not a slip."
-    ran = [cell for cell in history.cells if cell.shown.ran and cell.verdict != "unsupported"]
-    if ran[1:] and all(map(_is_out_of_memory, ran)):
+    if (too_large := out_of_memory(history))[1:]:
+        first, last = name(too_large[0].column), name(too_large[-1].column)
         return (
-            f"No answer, unless this is the bug: it runs out of memory on each of the {len(ran)} releases tried that"
-            f" have what it uses ({name(ran[0].column)} to {name(ran[-1].column)})."
-            f" On the last, {(ran[-1].reason or '').rstrip('.')}."
+            f"No answer, unless this is the bug: it runs out of memory on each of the {len(too_large)} releases tried"
+            f" from {first} to {last}. On the last, {(too_large[-1].reason or '').rstrip('.')}."
         )
     commonest = Counter((cell.verdict, cell.reason) for cell in history.cells).most_common(1)
     why = "".join(f" ({verdict}: {reason})" for (verdict, reason), _ in commonest)
@@ -63,6 +62,12 @@ def always_refused(evidence: Evidence, history: History) -> str:
         f"No release tried fails as reported. {raises} That is a proper error at the script's last step, so those"
         f" do not have the bug, unless it refuses something else than what the report is about.{before}"
     )
+
+
+def out_of_memory(history: History) -> list[Judged]:
+    """The newest releases that have what the script uses, for as long as each runs out of it."""
+    ran = [cell for cell in history.cells if cell.shown.ran and cell.verdict != "unsupported"]
+    return [*itertools.takewhile(_is_out_of_memory, reversed(ran))][::-1]
 
 
 def _is_out_of_memory(cell: Judged) -> bool:
@@ -135,7 +140,7 @@ def too_old(history: History) -> str:
     return f" {name(before.column)} can't run the script ({_signature(before)})."
 
 
-def before_all_that_ran(history: History) -> str:
+def before_all_that_ran(evidence: Evidence, history: History) -> str:
     """For a symptom that shows nowhere. A release that only lacks a name can't have had the bug."""
     if not history.releases or history.reported is not None:
         return ""
@@ -143,6 +148,12 @@ def before_all_that_ran(history: History) -> str:
     error = before.shown.outcome.raised if before else None
     if before is None or error is None or lacks_name(error):
         return ""
+    symptom, failure = evidence.question.symptom, before.shown.failure
+    if symptom and symptom.kind == "exception" and failure and not failure.is_before(evidence.traits.last_step):
+        return (
+            f" On {name(before.column)} that error comes from the script's last step. If it is the bug in other words,"
+            f" it was fixed {where(before, history.releases[0])}."
+        )
     return f" The bug may be on {name(before.column)} or earlier, which can't run the script."
 
 

@@ -365,3 +365,19 @@ def test_an_error_that_only_some_runs_raise_is_not_told_as_the_fix_of_a_crash():
     row, _ = answer(truth, columns=COLUMNS, script="import torch\nf()", header={"symptom": Symptom("crash")})
     assert "no longer seen from 2.1.0" in row.answer
     assert "where it raises" not in row.answer
+
+
+def test_steady_garbage_beside_the_releases_that_vary_is_not_taken_for_the_right_output():
+    garbage, right = varying("sum {}", "4e30", "7e12", "1e-9"), prints("sum 1.5")
+    truth = [right, prints("sum 3e24"), garbage, prints("sum 8e17"), right, right, right]
+    told = answer(truth, header={"bad": "1.1.1"})[0].answer
+    assert told.startswith("Its output varies between runs on 1.1.1, unlike most releases: that may be the bug.")
+    assert "It may be on 1.1.0 and 1.2.0 too" in told and "It is steady again in 1.2.1." in told
+
+
+def test_garbage_that_seldom_shows_is_looked_for_beside_the_releases_that_vary():
+    def seldom(run):
+        return prints("sum 9e20" if (run.repeat, run.process) == (3, "whole") else "sum 1.5")
+
+    truth = [seldom, varying("sum {}", "4e30", "7e12", "1e-9"), *[prints("sum 1.5")] * 6]
+    assert answer(truth)[0].answer.startswith("Its output varies between runs on 1.0.0 and 1.1.0,")

@@ -558,3 +558,9 @@ def test_an_output_that_stops_varying_is_said_to():
 
     said = answer([shuffled, shuffled, prints("full\n" * 4)], script=SCRIPT)[0].answer
     assert "in 1.1.1 (it stops varying between runs" in said
+
+
+def test_an_error_where_a_wrong_result_was_reported_does_not_take_over_the_answer():
+    truth = [FAIL, prints("1.5"), prints("2.5")]
+    told = answer(truth, script=SCRIPT, header={"bad": "1.0.0"}, topic="output")[0].answer
+    assert told.startswith("The output changed in 1.1.1") and "so this may be another bug" in told

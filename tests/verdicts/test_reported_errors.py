@@ -551,3 +551,25 @@ def test_a_class_alone_is_followed_only_at_the_line_that_the_traceback_names():
     header = {"symptom": Symptom("exception", "ValueError")}
     row = answer(truth, script=SCRIPT, header=header, failing_code="y = torch.f(x)")[0]
     assert verdicts(row) == "inconclusive pass fail pass"
+
+
+def test_a_class_alone_is_followed_at_any_call_of_the_tracebacks_function():
+    script = "import torch\nx = torch.ones(1)\ntorch.f(x)\nprint(torch.f(x + 1))\n"
+    header = {"symptom": Symptom("exception", "ValueError")}
+    row = answer([EARLIER, CHECK, PASS], script=script, header=header, failing_code="print(torch.f(x + 1))")[0]
+    assert verdicts(row) == "inconclusive fail pass"
+
+
+@pytest.mark.parametrize(("line", "is_offered"), [(3, True), (2, False)])
+def test_another_error_of_the_last_step_may_be_a_bug_whose_words_no_release_has(line, is_offered):
+    truth = [raises("NotImplementedError", "no kernel for this layout", line=line), PASS, PASS]
+    script = "import torch\nx = torch.ones(1)\nx.to(torch.half)\n"
+    told = following("exception", "RuntimeError: counts of elements differ", truth, script=script).answer
+    assert ("If it is the bug in other words, it was fixed in 1.1.0." in told) == is_offered
+
+
+def test_a_debug_build_is_not_suggested_where_memory_runs_out():
+    too_much = raises("RuntimeError", "DefaultCPUAllocator: can't allocate memory: you tried to allocate 99999 bytes.")
+    pasted = "RuntimeError: n > 0 INTERNAL ASSERT FAILED"
+    told = following("exception", pasted, [EARLIER, too_much, too_much]).answer
+    assert "it runs out of memory on each of the 2 releases" in told and "debug" not in told

@@ -351,3 +351,33 @@ def test_the_largest_float_is_no_pass_before_a_reported_inf_and_may_be_its_fix_a
     largest, reported = prints("tensor([-3.4028e+38, 1.])"), "tensor([-inf, 1.])"
     row = following("output", reported, [largest, prints(reported), largest])
     assert verdicts(row) == "inconclusive fail pass"
+
+
+def test_a_wrong_output_that_comes_back_with_another_first_line_is_back():
+    wrong, right, again = prints("a 1\nb 7.5"), prints("a 1\nb 2.5"), prints("a 3\nb 7.5")
+    row = following("output", "a 1\nb 7.5", [wrong, right, right, wrong, wrong, again], every=False, bad="1.0.0")
+    assert edges(row) == [("fixed", "1.1.0"), ("introduced", "1.2.0")]
+    assert "appear only" not in row.answer
+
+
+def test_a_release_that_prints_part_of_it_after_the_fix_is_told():
+    truth = [prints("a 6.5\nb 7.5"), prints("a 1.5\nb 2.5"), prints("a 1.5\nb 7.5")]
+    assert "1.1.1 can't tell, since it prints a 1.5 b 7.5" in following("output", "a 6.5\nb 7.5", truth).answer
+
+
+def test_any_residues_are_the_bug_where_exact_zeros_are_expected():
+    truth = [prints("tensor([0.0000e+00, -2.9802e-08])"), prints("tensor([0., 0.])")]
+    row = following("output", "tensor([-6.1234e-09, 1.5432e-08])", truth, expected="tensor([0., 0.])")
+    assert verdicts(row) == "fail pass"
+
+
+def test_garbage_on_the_reported_release_is_not_said_to_be_absent():
+    counter = itertools.count(1)
+    truth = [lambda run: prints(f"grad {next(counter)}.5")] + [prints("grad 0.0")] * 8
+    told = following("output", "grad 1.1285e+07", truth, every=False, bad="1.0.0").answer
+    assert "The reported release is among those that vary" in told and "did not show" not in told
+
+
+def test_a_later_change_of_warnings_is_not_offered_as_the_bugs():
+    truth = [prints("48"), prints("49"), prints("49", "UserWarning: it is deprecated")]
+    assert "Other changes, not of this symptom: its warnings change" in following("output", "48", truth).answer

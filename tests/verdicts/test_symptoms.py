@@ -291,3 +291,17 @@ def test_a_script_that_needs_more_memory_than_there_is_everywhere_ends_the_searc
     row, _ = answer([Outcome(-9, limit="memory", seconds=20)] * 40, every=False)
     assert len(row.cells) == 5
     assert row.answer.startswith("No answer") and "memory limit" in row.answer
+
+
+def test_a_compilers_wrong_value_that_shows_nowhere_costs_no_patch_release_or_other_python():
+    columns = [replace(build, newer=(Package("", "3.12", f"{build.id}-312"),)) for build in builds(7)]
+    header = {"symptom": Symptom("exception", "AssertionError")}
+    script = "assert torch.compile(f)(x) == f(x)"
+    _, made = answer(lambda run: PASS, columns=columns, every=False, script=script, header=header)
+    assert {run.build.version for run in made} == {"1.0.0", "1.1.0", "1.2.0", "1.3.0", "1.4.0"}
+    assert not any(run.environment.python for run in made)
+
+
+def test_another_failure_on_the_first_release_that_can_run_it_is_not_said_to_be_older():
+    told = following("output", "7.5", [MISSING, CRASH, prints("7.5")]).answer
+    assert "(SIGSEGV) in 1.1.0" in told

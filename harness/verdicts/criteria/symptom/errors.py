@@ -21,11 +21,12 @@ class ByException(BySymptom):
         return 0.0 if self._is_at_another_line(raised) else matching.exception_likeness(self._symptom.text, raised)
 
     def _is_at_another_line(self, raised: Raised) -> bool:
-        """A traceback that is cut short has no message, and still tells where the error is."""
+        """A traceback that is cut short has no message, and still tells which function's call raises."""
         repro = self._evidence.question.repro
-        if not repro.failing_code or matching.split_type(self._symptom.text)[1]:
+        call = re.search(r"(?!print\()(?<![\w.])[\w.]+\(", repro.failing_code)
+        if call is None or matching.split_type(self._symptom.text)[1]:
             return False
-        lines = {number for number, line in enumerate(repro.script.split("\n"), 1) if repro.failing_code in line}
+        lines = {number for number, line in enumerate(repro.script.split("\n"), 1) if call[0] in line}
         return bool(lines) and lines.isdisjoint(place_of(raised))
 
     @cached_property

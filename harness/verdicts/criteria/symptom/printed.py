@@ -10,7 +10,7 @@ from harness.knowledge.releases import WITHOUT_BOOLEANS
 from harness.verdicts import digits, matching, side_by_side
 from harness.verdicts.cells import Result
 from harness.verdicts.criteria.symptom.base import BySymptom
-from harness.verdicts.failures import Failure, without_incidentals
+from harness.verdicts.failures import Failure, printing_of, without_incidentals
 from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
@@ -82,9 +82,18 @@ class ByOutput(BySymptom):
     def _is_about_digits(self) -> bool:
         return digits.show_imprecision(lines_of(f"{self._symptom.text}\n{self._symptom.expected}"))
 
+    @cached_property
+    def _is_about_residues(self) -> bool:
+        """Exact zeros are expected in their place, so any other residues are the same bug."""
+        pasted, expected = lines_of(self._symptom.text), self._symptom.expected
+        are_wanted_gone = digits.has_residues(pasted) and not digits.has_residues(lines_of(expected))
+        return are_wanted_gone and matching.times_printed(pasted, expected, digits.same_but_for_residues) > 0
+
     def _times_wrong(self, run: Reading) -> int:
         lines, same = self._wrong
-        if run.run.environment in self._without_booleans:
+        if self._is_about_residues and digits.has_residues(lines_of(run.outcome.stdout)):
+            same = digits.same_but_for_residues
+        elif run.run.environment in self._without_booleans:
             same = matching.or_as_bytes(same)
         return matching.times_printed(lines, run.outcome.stdout, same)
 
@@ -117,10 +126,10 @@ class ByOutput(BySymptom):
     def _shows(self, position: int, run: Reading) -> bool:
         if not self._symptom.text:
             return bool(self._likeness(run))
-        return self._prints_as_reported(position, run) or self._results_differ(run)
+        return self._prints_as_reported(run) or self._results_differ(run)
 
-    def _prints_as_reported(self, position: int, run: Reading) -> bool:
-        return self._times_wrong(run) >= self._times_reported or self._prints_what_the_fix_changed(position, run)
+    def _prints_as_reported(self, run: Reading) -> bool:
+        return self._times_wrong(run) >= self._times_reported or self._prints_what_the_fix_changed(run)
 
     def _results_differ(self, run: Reading) -> bool:
         fixed = self._first_without_it
@@ -157,9 +166,8 @@ class ByOutput(BySymptom):
         fixed = self._first_without_it
         return [line for line in lines if fixed and not matching.times_printed([line], fixed.outcome.stdout, same)]
 
-    def _prints_what_the_fix_changed(self, position: int, run: Reading) -> bool:
-        is_earlier = all(position < at for at, _ in self._examples)
-        return is_earlier and matching.times_printed(self._changed_by_the_fix, run.outcome.stdout, self._wrong[1]) > 0
+    def _prints_what_the_fix_changed(self, run: Reading) -> bool:
+        return matching.times_printed(self._changed_by_the_fix, run.outcome.stdout, self._wrong[1]) > 0
 
     def _prints_part_of_it(self, run: Reading) -> bool:
         if self._times_wrong(run) and all(at not in self._reported for at, _ in self._examples):
@@ -171,8 +179,7 @@ class ByOutput(BySymptom):
     def _as_failure(self, run: Reading) -> Failure:
         is_as_pasted = not self._symptom.text or (self._times_wrong(run) and not self.wrong_here)
         shown = self._symptom.text if is_as_pasted else run.outcome.stdout
-        text, expected = (" ".join(part.split())[:120] for part in (shown, self._symptom.expected))
-        return Failure("output", f"it prints {text}" if text else f"it does not print {expected}")
+        return printing_of(shown) if shown.strip() else printing_of(self._symptom.expected, "does not print")
 
     def _without_symptom(self, position: int, run: Reading) -> Result:
         prints = f"it prints {self._in_its_place(run)}"
