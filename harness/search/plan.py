@@ -45,7 +45,9 @@ def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[st
             return runs
         columns = second_looks.without_the_symptom(evidence, history, anything, _releases(evidence, goal))
         return devices.first_runs(evidence, history, columns) or controls.beside_the_unsteady(evidence, anything)
-    columns = second_looks.next_columns(evidence, history, _releases(evidence, goal))
+    releases = _releases(evidence, goal)
+    columns = second_looks.next_columns(evidence, history, releases)
+    columns = columns or second_looks.at_hand(evidence, history, releases, cached)
     if runs := devices.first_runs(evidence, history, columns) or controls.beside_the_unsteady(evidence, history):
         return runs
     for edge in history.edges if goal.thorough else ():

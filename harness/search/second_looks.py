@@ -1,8 +1,9 @@
 """The releases that are still worth running once every known transition is pinned down."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from harness.search.repeats import SLOW_SECONDS
 from harness.values.axis import Column
 from harness.verdicts import lookalikes, rewording, undecided, unsteady
 from harness.verdicts.criteria.output import printed
@@ -32,6 +33,21 @@ def without_the_symptom(evidence: Evidence, history: History, anything: History,
     if is_unmatched_output(evidence, history):
         return _beside_the_unsteady(evidence, anything, releases)
     return _middle(undecided.last_change_of_other_errors(history), _unrun(history, releases))
+
+
+def at_hand(evidence: Evidence, history: History, releases: Releases, cached: Collection[str]) -> list[Column]:
+    """A fix that was undone is invisible to halving, so the other x.y.0 releases are run where that costs seconds.
+
+    All must be cached: `cached` also holds what is being fetched on a guess, which is not worth waiting for.
+    """
+    question = evidence.question
+    is_dear = any(cell.verdict == "flaky" or cell.shown.outcome.seconds > SLOW_SECONDS for cell in history.cells)
+    if not (question.symptom and history.seen) or question.ratio or evidence.traits.compiles or is_dear:
+        return []
+    too_old = before.position if (before := history.before_the_decided) else -1
+    unrun = (column for columns in _unrun(history, releases) for column in columns if column.position > too_old)
+    landmarks = [column for column in unrun if history.axis.opens_series(column.position)]
+    return landmarks if all(column.build.id in cached for column in landmarks) else []
 
 
 def _unrun(history: History, releases: Releases) -> Releases:

@@ -12,7 +12,7 @@ from harness.values.axis import Axis
 from harness.values.devices import GPU, KERNELS
 from harness.values.observation import SCRIPT, Event, Frame, Observation, Outcome, Problem, Raised
 from harness.values.question import Question
-from harness.values.repro import Repro
+from harness.values.repro import Repro, Symptom
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.readings import read
 from tests.support.histories import (
@@ -248,3 +248,20 @@ def test_releases_between_two_that_lack_a_name_are_spared(too_old, is_spared):
     assert tried.count("pass") == 8
     assert (tried.count("unsupported") <= 8) == is_spared
     assert row.cells[-9].build == builds(32)[23]
+
+
+def hidden_fix(cached, outcome=FAIL):
+    truth = [PASS if build.version == "1.6.0" else outcome for build in builds(20)]
+    row, _ = answer(truth, every=False, header={"symptom": Symptom("exception", "RuntimeError: boom")}, cached=cached)
+    return edges(row)
+
+
+def test_a_fix_that_was_undone_is_found_where_the_releases_are_at_hand():
+    at_hand = [build.id for build in builds(20)]
+    assert hidden_fix(at_hand) == [("fixed", "1.6.0"), ("introduced", "1.7.0")]
+
+
+def test_no_download_and_no_slow_run_is_spent_on_looking_for_one():
+    at_hand = [build.id for build in builds(20)]
+    assert hidden_fix([name for name in at_hand if name != "1.5.0"]) == []
+    assert hidden_fix(at_hand, replace(FAIL, seconds=5)) == []

@@ -64,6 +64,7 @@ def answer(
     for_gpu=None,
     with_ptx=(),
     info=info_of,
+    cached=(),
     **asked,
 ):
     """`truth` is a result for each build, or a function from a Run to one. Returns the row and every Run made."""
@@ -80,7 +81,7 @@ def answer(
         with_ptx=axis.only(with_ptx).columns,
     )
     made = []
-    while runs := plan(evidence, judge_row(evidence, axis), goal):
+    while runs := plan(evidence, judge_row(evidence, axis), goal, cached):
         for run in {run.id: run for run in runs if run.build == runs[0].build}.values():
             assert run not in made
             made.append(run)
