@@ -399,7 +399,7 @@ def _up_to_its_quote(error: re.Match[str]) -> str:
     """An error that a sentence puts in quotes ends at the first that has no partner in it."""
     if error.string[: error.start()].endswith('"') and (inner := re.match(r'(?:[^"]|(?<= )"[^"]*")*', error[0])):
         return inner[0].strip()
-    return error[0].strip('" ')
+    return error[0].strip('" ').removesuffix("**")
 
 
 def _turns(sentence: str) -> bool:

@@ -4,7 +4,7 @@ import ast
 import re
 
 from harness.repro import names, statements
-from harness.repro.printed import SCRIPT_MARKER
+from harness.repro.printed import ERROR_NAME, SCRIPT_MARKER
 from harness.repro.reach import compiled_in_vain, never_called
 from harness.repro.syntax import dotted, parse, try_parse
 from harness.values.repro import Symptom
@@ -19,6 +19,7 @@ _TOP_FRAME = re.compile(
     r"|\s*(?:\S.* in <(?:module|cell line: \d+)>|Cell In ?\[\d+\], line \d).*\n"  # IPython's
     r"(?: +\d+ .*\n){0,5}-+> \d+ )(\S.*)"
 )
+_REFUSED_ENTRY = re.compile(rf"(?m)^ *>>> (.*)\n *(?:Traceback \(|{ERROR_NAME}: )")
 _LOADERS = {"torch.save": "torch.load", "torch.jit.save": "torch.jit.load", "torch.export.save": "torch.export.load"}
 _CANNOT_LOAD = re.compile(r"(?i)\b(can ?no?t|can't|unable to|fail\w* to|tr(y|ied|ying) to|when|while) (re-?)?load")
 
@@ -47,10 +48,10 @@ def missing_step(script: str, report: str, opening: str) -> str:
 
 
 def failing_code(script: str, report: str) -> str:
-    """The statement that the traceback begins at, if the script has it."""
-    line = _top_line(report).partition(" #")[0].strip()
-    code = (each.partition("#")[0] for each in script.split("\n"))
-    return line if "(" in line and try_parse(line) and any(line in each for each in code) else ""
+    """The statement that the traceback begins at, or else the first to get an error at a prompt, if it is run."""
+    lines = [line.partition(" #")[0].strip() for line in (_top_line(report), *_REFUSED_ENTRY.findall(report))]
+    code = "\n".join(each.partition("#")[0] for each in script.split("\n"))
+    return next((line for line in lines if "(" in line and line in code and try_parse(line)), "")
 
 
 def _top_line(report: str) -> str:

@@ -80,3 +80,16 @@ def compiled_in_vain(tree: ast.Module) -> tuple[str, str] | None:
         case [ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(func=maker, args=[original, *_]))]:
             return (name, ast.unparse(original)) if dotted(maker) == "torch.compile" else None
     return None
+
+
+def never_ends(tree: ast.Module) -> bool:
+    """Whether a `while True` is sure to run, and only an error can end it."""
+    loops = (node for node in sure_to_run(tree) if isinstance(node, ast.While))
+    endless = (loop for loop in loops if isinstance(loop.test, ast.Constant) and loop.test.value)
+    return any(not any(map(_is_a_way_out, ast.walk(loop))) for loop in endless)
+
+
+def _is_a_way_out(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return dotted(node.func).endswith(("exit", "quit"))
+    return isinstance(node, ast.Break | ast.Return | ast.Yield | ast.YieldFrom)

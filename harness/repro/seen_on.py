@@ -29,7 +29,7 @@ _PACKAGE = re.compile(
 _ALONE = re.compile(
     rf"(?i)\W{{0,8}}(?:Out\[\d+\]: \W?|(?:py)?torch\W{{0,3}}(?:version\W{{1,3}})?)?{RELEASE}\S*( \(.*\))?\s*$"
 )
-_LABEL = re.compile(rf"(?i)^\W{{0,8}}(?:(?:on|in|with) )?(?:py)?torch ?{RELEASE}\W{{0,3}}(?::|$)")
+_LABEL = re.compile(rf"(?i)^\W{{0,8}}(?:(?:on|in|with) )?(?:(?:py)?torch ?|version ){RELEASE}\W{{0,3}}(?::|$)")
 _VERSIONS_HEADING = re.compile(r"(?i)\W{0,8}(versions?|environment)\W*$")
 _MENTION = re.compile(
     r"(?i)(?:(?P<named>\b(?:py)?torch[ =`-]{0,3}(?:version(?::| is)? [`'\"]{0,2}|release |nightly )?"
@@ -76,8 +76,12 @@ def seen_on(report: Report) -> SeenOn:
     mentions = list(_mentions([report.title, *prose]))
     broken = [release for release, says in mentions if says == "fails"]
     working = [release for release, says in mentions if says == "works" and release not in broken]
-    stated = [*_labelling_an_error(lines), *_matches(_FIELD, lines), *_printed(lines)]
-    stated += [*_newest_label(lines, working), *_matches(_PACKAGE, lines)]
+    labels = _labels(lines, working)
+    of_set_ups = [*_matches(_FIELD, lines), *_printed(lines)]
+    # The set-up of an older label is only described for comparison.
+    older = {Version(label).release[:2] for label in labels[:-1]} - {Version(each).release[:2] for each in labels[-1:]}
+    stated = _labelling_an_error(lines) + [each for each in of_set_ups if Version(each).release[:2] not in older]
+    stated += [*labels[-1:], *_matches(_PACKAGE, lines)]
     named = {release for release, says in mentions if says == "named" and release not in working}
     # Some reporters describe the set-up on which it works.
     candidates = [release for release in stated if release not in working or not broken] + broken
@@ -125,10 +129,10 @@ def _labelling_an_error(lines: list[str]) -> list[str]:
     return _matches(_PACKAGE, labels)
 
 
-def _newest_label(lines: list[str], working: list[str]) -> list[str]:
-    """Where results are set side by side under their releases, the complaint is of the later: few report a fix."""
+def _labels(lines: list[str], working: list[str]) -> list[str]:
+    """The releases under which results are set side by side. The complaint is of the last: few report a fix."""
     labels = set(_matches(_LABEL, lines))
-    return sorted(labels.difference(working), key=Version)[-1:] if len(labels) > 1 else []
+    return sorted(labels.difference(working), key=Version) if len(labels) > 1 else []
 
 
 def _printed(lines: list[str]) -> Iterator[str]:

@@ -22,7 +22,7 @@ _DROPPED = {
     "from fractions import gcd": "from math import gcd",
 }
 _READS_THE_SOURCE = ("jit", "onnx")
-_ONCE_NOT_LOADED = ("torch.fft", "torch.fx")
+_ONCE_NOT_LOADED = ("torch.fft", "torch.fx", "torch._dynamo")
 _ONCE_NOT_NONE = ("layout", "memory_format")
 _IN_EVERY_RELEASE = ("nn", "optim", "autograd", "Tensor", "Variable", "functional", "F", "DataLoader", "Dataset")
 _ABOUT_IMPORTING = re.compile(r"(?i)ImportError|ModuleNotFound|\bimport(s|ing|ed)\b|(not|n't|to) import\b")

@@ -12,7 +12,7 @@ from harness.knowledge.releases import NEWEST_PYTHON_TO_COMPILE
 from harness.repro.defaults import left_to_default
 from harness.repro.gpu_checks import stops_with
 from harness.repro.packages import imported
-from harness.repro.reach import compiled_in_vain, never_called
+from harness.repro.reach import compiled_in_vain, never_called, never_ends
 from harness.repro.statements import statement_starts
 from harness.repro.syntax import dotted, first_line, try_parse
 from harness.values.repro import Repro
@@ -108,6 +108,7 @@ def traits_of(script: str) -> Traits:
         expects_error=any(name == "raises" or name.startswith("assertRaises") for name in called),
         catches=any(isinstance(node, ast.ExceptHandler) for node in nodes),
         idle=_idle(tree, modules),
+        never_ends=never_ends(tree),
         prints=bool(called & _PRINTERS),
         reads_clock=any(map(_CLOCK.fullmatch, called)),
         keywords=frozenset(node.arg for node in nodes if isinstance(node, ast.keyword) and node.arg),

@@ -130,7 +130,7 @@ class Repro(Struct, frozen=True):
     about_docs: bool = False  # its report opens on what the documentation says
     faults_docs: bool = False  # and says that the documentation is what is wrong
     about_wording: bool = False  # its report opens on what is wrong with an error's message
-    failing_code: str = ""  # the line of the script that its report's traceback begins at
+    failing_code: str = ""  # the line of the script that its report shows to raise
     missing_step: str = ""  # the part of torch that its report is about, if the script never calls that
     caveats: tuple[str, ...] = ()  # sentences for its answer, where the script is not run as its report's was
 

@@ -72,6 +72,7 @@ class Traits(Struct, frozen=True):
     prints: bool = False
     catches: bool = False
     idle: str = ""  # why its running to the end says nothing of a bug, to follow "the script"
+    never_ends: bool = False  # it has a `while True` with no way out, so reaching the time limit is no hang
     reads_clock: bool = False
     keywords: frozenset[str] = frozenset()  # the names of the keyword arguments that it passes
     left_to_default: frozenset[str] = frozenset()  # the functions that it calls without a keyword whose default changed

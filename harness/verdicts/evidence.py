@@ -12,7 +12,7 @@ from harness.values.runs import EnvironmentSpec, Process, Record, Run, Workload
 from harness.verdicts import matching
 from harness.verdicts.agreement import contradicts
 from harness.verdicts.devices import modes_for
-from harness.verdicts.readings import Reading, unless_broken_import, unless_misfit, with_ending_first
+from harness.verdicts.readings import Reading, unless_broken_import, unless_endless, unless_misfit, with_ending_first
 
 # By the row's usual kind of process, the kinds that count towards a verdict.
 _COUNTED: dict[Process, tuple[Process, ...]] = {
@@ -46,8 +46,11 @@ class Evidence:
             return
         if self.question.full and info and info.kind != "full":
             return
-        if self.question.symptom:
-            reading = with_ending_first(reading, self.question.symptom.kind)
+        symptom = self.question.symptom
+        if symptom:
+            reading = with_ending_first(reading, symptom.kind)
+        if not (self.question.pattern or (symptom and symptom.kind == "hang")):
+            reading = unless_endless(reading, self.traits)
         if self.question.varied:
             reading = unless_misfit(reading, self.question.varied.package)
         elif (excused := unless_broken_import(reading)) is not reading and not self._is_asked_about(reading):

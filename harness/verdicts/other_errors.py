@@ -13,16 +13,17 @@ _MOST_QUOTED = 3  # errors
 
 
 def beside(history: History) -> str:
-    """What the undecided releases next to the bug do: raise at its line, or keep the newest from saying anything."""
+    """What the undecided releases next to the bug do: raise at its line, print otherwise, or stop after its last."""
     newest, stretches = history.releases[-1], lookalikes.stretches(history)
     sentences = [lookalikes.in_words(history, stretch) for stretch in stretches]
     sentences += _inside_changes(history, {cell.position for stretch in stretches for cell in stretch})
     later = [cell for cell in history.cells if cell.position > newest.position]
     after = later if newest.bad else []
-    otherwise = [cell for cell in later if cell.shown.clean and cell.other_failure]
+    otherwise = [cell for cell in later if _prints_otherwise(cell)]
     told = [next(cells) for _, cells in itertools.groupby(otherwise, lambda cell: cell.reason)][:_MOST_QUOTED]
     told += [cell for cell in after if cell.shown.failure][:1]
     told = told or [cell for cell in after if cell.shown.ran and cell.reason][:1]
+    told += [cell for cell in history.cells if cell.position < newest.position and _prints_otherwise(cell)][-1:]
     for cell in sorted(told, key=lambda cell: cell.position):
         reason = (cell.reason or "").rstrip(".")
         if any(cell is stretch[0] for stretch in stretches):
@@ -32,6 +33,10 @@ def beside(history: History) -> str:
         else:
             sentences.append(f"{name(cell.column)} can't tell, since {reason}.")
     return "".join(f" {sentence}" for sentence in sentences)
+
+
+def _prints_otherwise(cell: Judged) -> bool:
+    return cell.shown.clean and cell.other_failure
 
 
 def _inside_changes(history: History, told: set[int]) -> Iterator[str]:

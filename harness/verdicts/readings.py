@@ -162,6 +162,14 @@ def with_ending_first(reading: Reading, followed: str) -> Reading:
     return reading
 
 
+def unless_endless(reading: Reading, traits: Traits) -> Reading:
+    """A loop that spends its time in one call looks stuck, though it only has no end."""
+    if not (traits.never_ends and reading.failure and reading.failure.kind == "hang"):
+        return reading
+    observation = replace(reading.observation, outcome=replace(reading.outcome, advancing=True))
+    return Reading(observation, reading.fidelity, undecided="inconclusive", reason="its `while True` has no end")
+
+
 def unless_misfit(reading: Reading, package: str) -> Reading:
     """A release of torchvision, say, that can't load its compiled code beside this torch is a broken install."""
     raised = reading.failure and reading.failure.raised

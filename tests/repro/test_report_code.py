@@ -900,3 +900,7 @@ def test_a_misspelt_variable_is_the_one_that_is_never_read(take):
 def test_a_name_that_may_be_another_variable_is_not_guessed(take, code):
     with pytest.raises(UsageError, match="is not defined"):
         take("Odd:" + fenced(code), "issue.md")
+
+
+def test_dynamo_is_imported_for_the_releases_that_do_not_load_it(take):
+    assert "import torch, torch._dynamo" in take("Odd:" + fenced("import torch\ntorch._dynamo.reset()"), "i.md").script

@@ -629,3 +629,13 @@ def test_a_title_that_bad_input_can_succeed_is_of_a_missing_error(take):
 def test_a_wish_for_an_error_message_is_no_complaint_of_its_wording(take, wish):
     repro = take(f"For such a matrix the call {wish}." + fenced("torch.f(torch.zeros(2, 2))"), "issue.md")
     assert repro.header.symptom.kind == "no error"
+
+
+def test_the_entry_that_a_session_shows_to_raise_is_the_failing_code(take):
+    session = ">>> torch.f(1)\n2\n>>> torch.f(0)  # not this\nValueError: no such size"
+    assert take("Odd:" + fenced(session), "issue.md").failing_code == "torch.f(0)"
+
+
+def test_an_error_in_bold_ends_before_its_marks(take):
+    repro = take("I get this: **ValueError: no such size**" + fenced("torch.f(0)"), "issue.md")
+    assert repro.header.symptom == Symptom("exception", "ValueError: no such size")

@@ -219,3 +219,9 @@ def test_a_release_labels_a_result_with_no_space_after_torch(take):
     code = fenced("torch.f(False)")
     report = f"Odd.\n\npytorch1.11.0\n{code}TypeError: no flag\n\npytorch1.7.0\n{code}tensor(1.)"
     assert take(report, "issue.md").header.bad == "1.11.0"
+
+
+def test_the_set_up_of_an_older_label_is_not_where_the_bug_was_seen(take):
+    results = "Version 1.4:" + fenced("print(torch.f())\n# 1.5") + "Version 1.5+:" + fenced("print(torch.f())\n# 2.5")
+    repro = take(f"It differs.\n\n{results}PyTorch version: 1.4.1", "issue.md")
+    assert (repro.header.bad, repro.header.symptom.text) == ("1.5.0", "2.5")

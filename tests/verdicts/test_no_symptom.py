@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.values.observation import Frame, Outcome
 from tests.support.histories import FAIL, MISSING, PASS, answer, build, builds, edges, prints, raises, verdicts
-from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, SCRIPT, catching, through
+from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, catching, through
 
 
 def test_a_crash_hunted_by_release_or_regex_is_fixed_by_a_proper_error_too():
@@ -564,3 +564,8 @@ def test_an_error_where_a_wrong_result_was_reported_does_not_take_over_the_answe
     truth = [FAIL, prints("1.5"), prints("2.5")]
     told = answer(truth, script=SCRIPT, header={"bad": "1.0.0"}, topic="output")[0].answer
     assert told.startswith("The output changed in 1.1.1") and "so this may be another bug" in told
+
+
+@pytest.mark.parametrize(("body", "verdict"), [("pass", "inconclusive"), ("if torch.f(): break", "fail")])
+def test_a_loop_with_no_way_out_does_not_hang(body, verdict):
+    assert verdicts(answer([HANG], script=f"import torch\nwhile True:\n    {body}\n")[0]) == verdict

@@ -235,3 +235,7 @@ def test_a_debug_build_is_not_offered_where_no_release_had_the_memory_to_get_to_
 def test_an_error_after_the_line_of_a_crash_is_not_said_to_follow_a_call_that_worked():
     row = following("crash", "", [raises("ValueError", "no such type", line=4), CRASH])
     assert row.cells[0].reason == "it does not crash, and then: ValueError: no such type"
+
+
+def test_a_reported_hang_counts_inside_an_endless_loop():
+    assert verdicts(following("hang", "", [HANG], script="import torch\nwhile True:\n    torch.f()\n")) == "fail"

@@ -573,3 +573,10 @@ def test_a_debug_build_is_not_suggested_where_memory_runs_out():
     pasted = "RuntimeError: n > 0 INTERNAL ASSERT FAILED"
     told = following("exception", pasted, [EARLIER, too_much, too_much]).answer
     assert "it runs out of memory on each of the 2 releases" in told and "debug" not in told
+
+
+def test_the_same_error_at_a_call_that_worked_for_the_reporter_does_not_date_the_bug():
+    truth = [raises("ValueError", "expected three dimensions", line=line) for line in (2, 3)] + [PASS]
+    header = {"symptom": Symptom("exception", "ValueError: expected three dimensions")}
+    row = answer(truth, script=SCRIPT, header=header, failing_code="y = torch.f(x)")[0]
+    assert verdicts(row) == "inconclusive fail pass"

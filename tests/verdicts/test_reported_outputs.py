@@ -381,3 +381,14 @@ def test_garbage_on_the_reported_release_is_not_said_to_be_absent():
 def test_a_later_change_of_warnings_is_not_offered_as_the_bugs():
     truth = [prints("48"), prints("49"), prints("49", "UserWarning: it is deprecated")]
     assert "Other changes, not of this symptom: its warnings change" in following("output", "48", truth).answer
+
+
+def test_results_that_agree_on_a_wrong_value_are_not_said_to_differ():
+    truth = [prints("nan 1.5\nnan 1.5"), prints("0.5 1.5\nnan 1.5"), prints("0.5 1.5\n0.5 1.5")]
+    told = following("output", "0.5 1.5\nnan 1.5", truth, bad="1.1.0").answer
+    assert "two of its results differ" not in told and "All the pasted lines appear only from 1.1.0" in told
+
+
+def test_an_earlier_release_that_is_off_only_by_rounding_is_told():
+    truth = [prints("0.27662026882171"), prints("0.27662029862403")]
+    assert "1.0.0 can't tell, since it prints 0.27662026882171" in following("output", "0.27662029862403", truth).answer

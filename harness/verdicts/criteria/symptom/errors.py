@@ -22,11 +22,13 @@ class ByException(BySymptom):
 
     def _is_at_another_line(self, raised: Raised) -> bool:
         """A traceback that is cut short has no message, and still tells which function's call raises."""
-        repro = self._evidence.question.repro
-        call = re.search(r"(?!print\()(?<![\w.])[\w.]+\(", repro.failing_code)
-        if call is None or matching.split_type(self._symptom.text)[1]:
-            return False
-        lines = {number for number, line in enumerate(repro.script.split("\n"), 1) if call[0] in line}
+        call = re.search(r"(?!print\()(?<![\w.])[\w.]+\(", self._evidence.question.repro.failing_code)
+        return bool(call and not matching.split_type(self._symptom.text)[1] and self._is_apart_from(call[0], raised))
+
+    def _is_apart_from(self, code: str, raised: Raised) -> bool:
+        """Whether the script has that code, and the error comes from no line with it."""
+        script = self._evidence.question.repro.script.split("\n")
+        lines = {number for number, line in enumerate(script, 1) if code and code in line}
         return bool(lines) and lines.isdisjoint(place_of(raised))
 
     @cached_property
@@ -37,8 +39,11 @@ class ByException(BySymptom):
         return not message and any(kind in raised.types and not absence.lacks_name(raised) for raised in errors)
 
     def _is_exact(self, run: Reading) -> bool:
-        """A script may go on to provoke an error that is only much like the reported one."""
-        return run.failure is None or matching.says_the_same(self._symptom.text, run.failure.text)
+        """A script may provoke an error that is only much like the reported one, or the same at a call that worked."""
+        failure, reported = run.failure, self._evidence.question.repro.failing_code
+        if failure and failure.raised and self._is_apart_from(reported, failure.raised):
+            return False
+        return failure is None or matching.says_the_same(self._symptom.text, failure.text)
 
     def _likeness(self, run: Reading) -> float:
         errors = [each.raised for each in run.outcome.caught]

@@ -144,7 +144,9 @@ class ByOutput(BySymptom):
 
     @property
     def compares_results(self) -> bool:
-        return bool(self._pairs)
+        """Not where they also agree on a wrong value."""
+        showing = (run for _, run in self._showing)
+        return bool(self._pairs) and all(self._results_differ(run) or self._times_wrong(run) for run in showing)
 
     @cached_property
     def _first_without_it(self) -> Reading | None:
