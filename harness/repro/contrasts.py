@@ -9,7 +9,7 @@ from harness.repro import statements, wording
 from harness.repro.evidence import Evidence, Shown
 from harness.repro.printed import ERROR_NAME
 from harness.repro.report import Report
-from harness.repro.syntax import last_line, line_ranges
+from harness.repro.syntax import last_line, line_ranges, suppressing
 
 _RAISES = re.compile(rf"\b{ERROR_NAME}\b|(?i:\b(raises|throws|errors?|rejected|refused|fails)\b)")
 _DENIED = re.compile(
@@ -17,6 +17,7 @@ _DENIED = re.compile(
 )
 _FAILS_WITH = re.compile(rf"\b(?:crash(?:es)?|fails?) with (?:an? )?`?({ERROR_NAME})")
 _MAY_BE_A_CHECK = re.compile(r"(Runtime|Value|Index)Error: ")
+_AFTER_AN_ERROR = re.compile(r"(?i)\b(after|despite) (an? |the |raising an? )?(error|exception)\b(?! message)")
 _APPROVED = re.compile(
     r"(?i)\b(correct(ly)?|properly|rightly|good|ok|fine|as (expected|it should|intended)"
     r"|(in|the) expected \W?\w*(error|exception))\b"
@@ -103,6 +104,19 @@ def _is_missed_elsewhere(evidence: Evidence, raising: set[ast.stmt], others: lis
         return False
     names_another = any(statements.operation(node) in named for node in others)
     return names_another and not any(statements.operation(node) in named for node in raising)
+
+
+def survive_errors(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:
+    """Where the bug is in what an error leaves behind, the script must get past it. Says whether it was made to."""
+    if not _AFTER_AN_ERROR.search(" ".join(evidence.opening)) or statements.catches_errors(tree):
+        return False
+    raising, _ = _raising(report, tree, evidence)
+    passed = [node for node in tree.body[:-1] if node in raising and isinstance(node, ast.Expr) and not node.col_offset]
+    if passed:
+        report.code = suppressing("\n".join(report.code), passed, "Exception").split("\n")
+        where = line_ranges(node.lineno for node in passed)
+        changes.append(f"The script goes on after the error at {where}, since the report is about what follows it.")
+    return bool(passed)
 
 
 def go_on_past_errors(report: Report, tree: ast.Module, evidence: Evidence, changes: list[str]) -> bool:

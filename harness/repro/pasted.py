@@ -19,7 +19,8 @@ OUTPUT_BEGINS = re.compile(
     | [\w.]*(Error|Exception|Warning|Interrupt)(:\s|:$|$) | \S+:\d+:\ \w*Warning: | /\S+:\d+:\s | Out\[\d+\]:
     | Segmentation\ fault | Aborted | Floating\ point\ exception | Fatal\ Python\ error | terminate\ called
     | graph\((%|\):$) | Collecting\ environment\ information | PyTorch\ version:
-    | (?i:(expected\ |actual\ )?(outputs?|results?)):$ | \S*\s?\S*[$%]\ (\w+=\S*\ )*(python|pytest|torchrun))""",
+    | (?i:(expected\ |actual\ )?(outputs?|results?)):$ | \S*\s?\S*[$%]\ (\w+=\S*\ )*(python|pytest|torchrun)
+    | [^#'"]{0,80}(~/|[^\x00-\x7f])[^#'"]{0,80}\ (python3?|pytest|mypy)\ \S+\.py$)""",  # under a themed prompt
     re.VERBOSE,
 )
 VALUE = re.compile(

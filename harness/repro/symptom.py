@@ -8,10 +8,10 @@ from collections import Counter
 from harness.errors import UsageError
 from harness.knowledge.messages import INTERNAL_ASSERT, RANK_KILLED, SCRIPT_FAILED
 from harness.repro import printed, statements, wording
-from harness.repro.contrasts import go_on_past_errors, leave_out_contrasts
+from harness.repro.contrasts import go_on_past_errors, leave_out_contrasts, survive_errors
 from harness.repro.evidence import Evidence, Sentence, Shown, gather
 from harness.repro.graph_breaks import make_breaks_raise
-from harness.repro.interactive import echo_each, echo_sizes
+from harness.repro.interactive import echo_each, echo_last, echo_sizes
 from harness.repro.outputs import gives_only_sizes, wrong_output
 from harness.repro.report import Report
 from harness.repro.reruns import leave_out_reruns
@@ -53,6 +53,9 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
     leave_out_reruns(report, releases, changes)
     tree = parse("\n".join(report.code))
     evidence = gather(report, tree, releases)
+    if survive_errors(report, tree, evidence, changes):
+        report.code = echo_last(report.code)
+        return None
     if leave_out_contrasts(report, tree, evidence, changes):
         tree = parse("\n".join(report.code))
         evidence = gather(report, tree, releases)

@@ -1,5 +1,6 @@
 """What a report is about, where it has no symptom that a run of a wheel is sure to show."""
 
+import itertools
 import re
 
 from harness.repro import printed, wording
@@ -14,6 +15,7 @@ _DOCS = re.compile(
     r"|(the|official) (demo|example) (of|for))\b(?![/.]\w)"
 )
 _DOCS_TEMPLATE = re.compile(r"#+ \W{0,4}(Documentation|The doc issue)\s*$|There is the following issue on this page:")
+_BUG_TEMPLATE = re.compile(r"#+ \W{0,4}(Bug|Describe the bug)\s*$")
 _FAULTS_DOCS = re.compile(
     r"(?i)^\W*(the )?(docs?|documentation)\b"
     r"|\b(wrong|incorrect|inaccurate|misleading|outdated) (example|formula|description|doc(s|string|umentation)?)\b"
@@ -75,7 +77,8 @@ def faults_docs(report: Report) -> bool:
     """Its title or its template says that the documentation is what is wrong."""
     if report.is_bare:
         return False
-    return any(map(_DOCS_TEMPLATE.match, report.prose)) or _FAULTS_DOCS.search(report.headline) is not None
+    above_the_bug = itertools.takewhile(lambda line: not _BUG_TEMPLATE.match(line), report.prose)
+    return any(map(_DOCS_TEMPLATE.match, above_the_bug)) or _FAULTS_DOCS.search(report.headline) is not None
 
 
 def has_picture(report: Report) -> bool:

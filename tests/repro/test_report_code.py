@@ -904,3 +904,18 @@ def test_a_name_that_may_be_another_variable_is_not_guessed(take, code):
 
 def test_dynamo_is_imported_for_the_releases_that_do_not_load_it(take):
     assert "import torch, torch._dynamo" in take("Odd:" + fenced("import torch\ntorch._dynamo.reset()"), "i.md").script
+
+
+def test_a_themed_shell_prompt_ends_the_script_that_it_listed(take):
+    session = " ~/w  main \u25cf cat a.py\nimport torch\ntorch.f(0)\n ~/w  main \u25cf python a.py\nValueError: no size"
+    assert take("Odd:" + fenced(session), "issue.md").script.split() == ["import", "torch", "torch.f(0)"]
+
+
+def test_a_script_about_what_an_error_leaves_behind_gets_past_it(take, execute):
+    code = fenced("left = [1, 2]\nleft.extend(1 // n for n in (1, 0))  # this raises\nleft.count(1)")
+    assert execute(take(f"# extend changes the list even after an error\n{code}", "issue.md")).stdout == "2\n"
+
+
+def test_a_heading_on_the_documentation_inside_a_bug_report_does_not_make_it_one_of_the_docs(take):
+    report = "# f is odd\n## Bug\nTwo things.\n## Documentation\nUnclear.\n## Code" + fenced("print(torch.f())")
+    assert not take(report, "issue.md").faults_docs
