@@ -1,10 +1,21 @@
 """The changes along a row that are not those of the symptom that it follows."""
 
-from harness.verdicts import answers, differences, lookalikes, other_errors, rewording, story, streams, symptom_words
+from harness.verdicts import (
+    answers,
+    differences,
+    lookalikes,
+    matching,
+    other_errors,
+    rewording,
+    story,
+    streams,
+    symptom_words,
+)
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, differ
 from harness.verdicts.owners import Attribution
+from harness.verdicts.printing import lines_of, quote
 from harness.verdicts.reporter import at_the_report
 
 _MOST_TOLD = 3
@@ -82,12 +93,23 @@ def _phrases(evidence: Evidence, history: History, anything: History, others: an
 def _change(evidence: Evidence, history: History, anything: History, edge: Edge, found: Attribution) -> str:
     through = "" if found.may_be_own else f" (through {found.owner})"
     is_of_output = not any(cell.bad for cell in edge)
-    if is_of_output and differences.only_warnings_differ(evidence, anything, edge):
+    if _is_of_warnings(evidence, anything, edge):
         return f"its warnings change {story.where(*edge)}{through}"
     change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
+    if lost := _pasted_line_lost(evidence, history, edge):
+        return f"it prints {quote(lost[1])} in place of the pasted {quote(lost[0])} {story.where(*edge, 'from')}"
     if is_of_output and not history.seen and symptom_words.is_in_the_output(evidence):  # the reader may know it
         return change + differences.first_difference(evidence, anything, edge)
     return change
+
+
+def _pasted_line_lost(evidence: Evidence, history: History, edge: Edge) -> tuple[str, str] | None:
+    """After the fix. A report may paste the lines of two bugs."""
+    symptom = evidence.question.symptom
+    if not (symptom and symptom.kind == "output" and history.seen) or edge[0].position <= max(history.bad_positions):
+        return None
+    before, after = (cell.shown.outcome.stdout for cell in edge)
+    return None if any(cell.bad for cell in edge) else matching.replacement(lines_of(symptom.text), before, after)
 
 
 def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> bool:
@@ -98,11 +120,15 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
     symptom = evidence.question.symptom
     if symptom is None or symptom.kind != "output":
         return False
+    changes = [edge for edge, _ in others if not _is_of_warnings(evidence, anything, edge)]
     if not history.seen:
-        return True  # or give other values
+        return bool(changes)  # or give other values
     if symptom.expected or history.compares_results:
-        return False
+        return any(_pasted_line_lost(evidence, history, edge) for edge in changes)
     # Nothing says what is right, so any later output may be.
-    without = (edge for edge, _ in others if edge[1].position not in history.bad_positions)
-    passing = (edge for edge in without if not any(cell.bad for cell in edge))
-    return any(not differences.only_warnings_differ(evidence, anything, edge) for edge in passing)
+    without = (edge for edge in changes if edge[1].position not in history.bad_positions)
+    return any(not before.bad and not after.bad for before, after in without)
+
+
+def _is_of_warnings(evidence: Evidence, anything: History, edge: Edge) -> bool:
+    return not any(cell.bad for cell in edge) and differences.only_warnings_differ(evidence, anything, edge)

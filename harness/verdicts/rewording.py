@@ -44,9 +44,17 @@ def _any_change_of_words(evidence: Evidence, history: History) -> list[Edge]:
     if not evidence.question.repro.about_wording:
         return []
     failing = [*itertools.takewhile(lambda cell: cell.bad, reversed(history.releases))][::-1]
-    since = [cell for cell in failing if history.reported is None or cell.position >= history.reported]
+    reported = _first_most_like_it(evidence, failing) if history.reported is None else history.reported
+    since = [cell for cell in failing if cell.position >= reported]
     changed = (pair for pair in itertools.pairwise(since) if len({cell.failures[0].signature for cell in pair}) > 1)
     return list(changed)[-_MOST_DATED:]
+
+
+def _first_most_like_it(evidence: Evidence, failing: list[Judged]) -> int:
+    """Its position. What changed before the reported words came is no fix of them."""
+    pasted = evidence.question.symptom.text if evidence.question.symptom else ""
+    errors = {cell.position: error for cell in failing if (error := cell.failures[0].raised)}
+    return max(errors, key=lambda position: matching.exception_likeness(pasted, errors[position]), default=0)
 
 
 def _loss_of_the_words(evidence: Evidence, history: History) -> list[Edge]:

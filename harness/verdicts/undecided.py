@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 
 from harness.knowledge.messages import OUT_OF_MEMORY
-from harness.verdicts.absence import OF_OPERATORS, by_own_check, lacks_name
+from harness.verdicts.absence import OF_OPERATORS, by_an_operator, by_own_check, lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
@@ -137,6 +137,12 @@ def too_old(history: History) -> str:
     first, before = history.releases[0], history.before_the_decided
     if not (first.bad and before and before.verdict == "unsupported" and before.shown.failure):
         return ""
+    error = before.shown.failure.raised
+    if first.failures[0].is_crash and error and by_an_operator(error) and not lacks_name(error):
+        return (
+            f" {name(before.column)} refuses the script ({_signature(before)}): if that is the check that was lost,"
+            f" the bug began {where(before, first)}."
+        )
     return f" {name(before.column)} can't run the script ({_signature(before)})."
 
 

@@ -239,3 +239,8 @@ def test_an_error_after_the_line_of_a_crash_is_not_said_to_follow_a_call_that_wo
 
 def test_a_reported_hang_counts_inside_an_endless_loop():
     assert verdicts(following("hang", "", [HANG], script="import torch\nwhile True:\n    torch.f()\n")) == "fail"
+
+
+def test_a_refusal_that_reads_like_a_missing_feature_may_be_the_check_that_a_crash_lost():
+    told = following("crash", "", [raises("RuntimeError", "negative padding is not supported"), CRASH]).answer
+    assert "if that is the check that was lost, the bug began in 1.1.0" in told

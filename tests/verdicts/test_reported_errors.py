@@ -580,3 +580,9 @@ def test_the_same_error_at_a_call_that_worked_for_the_reporter_does_not_date_the
     header = {"symptom": Symptom("exception", "ValueError: expected three dimensions")}
     row = answer(truth, script=SCRIPT, header=header, failing_code="y = torch.f(x)")[0]
     assert verdicts(row) == "inconclusive fail pass"
+
+
+def test_the_change_that_brought_a_bad_message_is_not_its_fix():
+    truth = [raises(kind, "check_bounds has no kernel for Long") for kind in ("RuntimeError", "NotImplementedError")]
+    header = {"symptom": Symptom("exception", "NotImplementedError: check_bounds has no kernel for Long")}
+    assert "may be its fix" not in answer(truth, script=SCRIPT, header=header, about_wording=True)[0].answer

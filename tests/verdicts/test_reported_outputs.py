@@ -392,3 +392,15 @@ def test_results_that_agree_on_a_wrong_value_are_not_said_to_differ():
 def test_an_earlier_release_that_is_off_only_by_rounding_is_told():
     truth = [prints("0.27662026882171"), prints("0.27662029862403")]
     assert "1.0.0 can't tell, since it prints 0.27662026882171" in following("output", "0.27662029862403", truth).answer
+
+
+def test_a_pasted_line_that_goes_after_the_fix_may_be_a_second_bug():
+    truth = [prints("a nan\nb inf"), prints("a 1.5\nb inf"), prints("a 1.5\nb 2.5")]
+    told = following("output", "a nan\nb inf", truth, expected="a 1.5").answer
+    assert "which may be this bug's: it prints `b 2.5` in place of the pasted `b inf` from 1.1.1" in told
+
+
+def test_a_change_of_warnings_is_not_offered_for_a_value_that_never_shows():
+    truth = [prints("49"), prints("49", "UserWarning: it is deprecated")]
+    told = following("output", "48", truth, expected="49").answer
+    assert "Other changes, not of this symptom: its warnings change" in told
