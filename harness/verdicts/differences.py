@@ -84,8 +84,14 @@ def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:
 
 def _nan_stays(before: Sequence[Line], after: Sequence[Line]) -> str:
     """The first line that differs may lose its NaN while the reported one keeps it."""
-    old, new = (sum(line.count("nan") for line in lines) for lines in (before, after))
+    old, new = (sum(map(_nans_in, lines)) for lines in (before, after))
     return ", while it still prints `nan`: if that is the bug, this is no fix" if 0 < new <= old else ""
+
+
+def _nans_in(line: Line) -> int:
+    """The word in a label such as "nan gradient:" is no value."""
+    label = line[: line.index(":")] if ":" in line else ()
+    return line.count("nan") - (label.count("nan") if all(map(str.isidentifier, label)) else 0)
 
 
 def _agreement(before: Printed, after: Printed, index: int) -> str:

@@ -8,6 +8,7 @@ from harness.verdicts.printing import Line, is_decimal, rounding, same_token
 
 _MOST_NUMBERS = 6  # among more, two may be close by chance
 _BARELY, _OF_ONE_SIZE = 0.01, 0.5  # relative differences
+_FAR_SMALLER = 100
 A_LITTLE = 0.25
 _NEAR_ZERO = 1e-4  # single precision leaves up to this much where numbers near 1 cancel
 
@@ -64,6 +65,15 @@ def _decimals(lines: Sequence[Line]) -> list[float]:
 def has_residues(lines: Sequence[Line]) -> bool:
     """Whether a number is next to zero and shown in full, as what rounding leaves of a zero is: -2.9802e-08."""
     return any(_is_near_zero(token) and float(token) != 0 and rounding(token) for line in lines for token in line)
+
+
+def shrink(pasted: Sequence[Line], printed: Sequence[Line]) -> bool:
+    """Whether the largest residue has become far smaller than another order of the sums would make it."""
+    before, after = (
+        max((abs(value) for value in _decimals(lines) if abs(value) < _NEAR_ZERO), default=0)
+        for lines in (pasted, printed)
+    )
+    return before > _FAR_SMALLER * after
 
 
 def has_residues_by_the_way(lines: Sequence[Line]) -> bool:

@@ -404,3 +404,12 @@ def test_a_change_of_warnings_is_not_offered_for_a_value_that_never_shows():
     truth = [prints("49"), prints("49", "UserWarning: it is deprecated")]
     told = following("output", "48", truth, expected="49").answer
     assert "Other changes, not of this symptom: its warnings change" in told
+
+
+def test_a_lone_nan_matches_with_or_without_brackets():
+    assert verdicts(following("output", "tensor([nan])", [prints("tensor(nan)"), prints("tensor(3.)")])) == "fail pass"
+
+
+def test_a_pasted_error_that_shrinks_a_hundredfold_is_fixed():
+    truth = [prints("off 2.4904e-05"), prints("off 1.1921e-05"), prints("off 4.7763e-08")]
+    assert verdicts(following("output", "off 2.4904e-05", truth)) == "fail inconclusive pass"

@@ -17,6 +17,7 @@ from harness.verdicts.readings import Reading
 _ONLY_RETYPED = re.compile(r", *(?=\))|(\+|torch\.)(?=(inf|nan)\b)")  # (3,) for a size, +inf, torch.nan
 _LISTED = re.compile(r"(?<=\w), +(?=[-\w][-\w., ]*$)", re.MULTILINE)  # as in `1, 2, 3` for what a loop prints
 _LARGEST_FLOAT = re.compile(r"(?<![\d.])(3\.4028\d*e\+38|1\.797[67]\d*e\+308)")
+_LONE_NAN = re.compile(r"tensor\(\[*nan\]*\)")  # retyped, it may have gained or lost its brackets
 _LONGEST_OUTPUT = 150  # characters, in a reason
 
 
@@ -75,7 +76,7 @@ class ByOutput(BySymptom):
             yield lines_of(_LISTED.sub("\n", self._symptom.text)), matching.same_value
             if digits.has_residues_by_the_way(pasted):
                 yield pasted, digits.same_but_for_residues
-        if self._evidence.traits.uses_random:
+        if self._evidence.traits.uses_random or _LONE_NAN.fullmatch(self._symptom.text):
             yield matching.beyond_chance(pasted), matching.same_value
 
     @cached_property
@@ -215,7 +216,7 @@ class ByOutput(BySymptom):
     def _has_other_residues(self, run: Reading) -> bool:
         """What rounding leaves of a zero moves with the order of the sums, which fixes nothing."""
         pasted, output = self._wrong[0], run.outcome.stdout
-        if not digits.has_residues(lines_of(output)):
+        if not digits.has_residues(lines_of(output)) or digits.shrink(pasted, lines_of(output)):
             return False
         return matching.times_printed(pasted, output, digits.same_but_for_residues) > self._times_wrong(run)
 
