@@ -13,6 +13,7 @@ _ACCELERATOR = re.compile(r"(?i)cuda|cudnn|cublas|triton|nvidia|rocm|\b(gpus?|mp
 # From here on a report describes its machine, and names CUDA whatever the bug.
 _MACHINE = re.compile(r"(?im)^[^\w\n]*(Collecting environment information|PyTorch version\b.*:)")
 _MUCH_ALIKE = 0.75
+_MOST_TYPOS = 10  # with more undefined names, the code is a fragment
 _FULL_NAME = re.compile(r"(?<![\w./])((?:torch|functorch)(?:\.[a-z_]\w*){0,6})\.(\w+)\b(?!\.\w)")
 
 
@@ -65,8 +66,11 @@ def with_meant_variables(script: str, changes: list[str]) -> str:
     if needs_stand_ins or not unread:  # many are spared a pass of pyflakes
         return script
     stores = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in unread]
+    uses = set(unknown(tree)).intersection(rewritable(tree))
+    if len(uses) > _MOST_TYPOS:
+        return script
     meant = {}
-    for use in set(unknown(tree)).intersection(rewritable(tree)):
+    for use in uses:
         if name := _most_like(use.id, {node.id for node in stores if node.lineno < use.lineno}):
             meant[use] = name
     changes += sorted({f"Put {name} for the undefined {use.id}, as a likely typo." for use, name in meant.items()})
@@ -76,7 +80,8 @@ def with_meant_variables(script: str, changes: list[str]) -> str:
 def _most_like(typo: str, names: set[str]) -> str:
     """Nothing for a tie. `input_2` is another variable than `input_1`, however alike they are."""
     ratios = {name: difflib.SequenceMatcher(None, typo, name).ratio() for name in names}
-    best = [name for name, ratio in ratios.items() if ratio == max(ratios.values()) and ratio >= _MUCH_ALIKE]
+    highest = max([_MUCH_ALIKE, *ratios.values()])
+    best = [name for name, ratio in ratios.items() if ratio == highest]
     return best[0] if len(best) == 1 and re.findall(r"\d+", best[0]) == re.findall(r"\d+", typo) else ""
 
 

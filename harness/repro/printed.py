@@ -37,7 +37,8 @@ _SIGNALS = {
 # What follows "torch." in a repr: a class, a dtype, a layout and the like, and never a function's bare name.
 _IN_TORCH = (
     r"[\w.]*\b[A-Z]\w*|[\w.]+(?=\()|return_types\.\w+|(?:q?u?int|b?float|complex|bits)(?:\d\w*)?"
-    r"|c?half|c?double|cfloat|bool|long|short|inf|nan|strided|jagged|_mkldnn|sparse_\w{3}|\w+_format|channels_last\w*|per_\w+"
+    r"|c?half|c?double|cfloat|bool|long|short|inf|nan"
+    r"|strided|jagged|_mkldnn|sparse_\w{3}|\w+_format|channels_last\w*|per_\w+"
 )
 _REPR_WORDS = re.compile(
     rf"""(?x)\b\w+=(?:<\w+>|[\w.]+|'[^']*')? | <class\ '[\w.]+'> | \btorch\.(?:{_IN_TORCH})\b

@@ -895,6 +895,7 @@ def test_a_misspelt_variable_is_the_one_that_is_never_read(take):
         "sample_a, sample_b = torch.f()\ntorch.g(sample)",
         "weight = torch.ones(1)\ntorch.f(weight, weights)",
         "torch.f(weights)\nweight = torch.ones(1)",
+        "weight = torch.ones(1)" + "\ntorch.f(weights)" * 11,
     ],
 )
 def test_a_name_that_may_be_another_variable_is_not_guessed(take, code):
