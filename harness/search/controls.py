@@ -67,8 +67,8 @@ def for_steadiness(evidence: Evidence, history: History) -> list[Run]:
 
 def beside_the_unsteady(evidence: Evidence, history: History) -> list[Run]:
     """Garbage is often the same twice running, so the releases that bound it get more runs at one seed."""
-    varying = {cell.position for cell in unsteady.releases(evidence, history)}
-    beside = {position + step for position in varying for step in (-1, 1)} - varying
+    varying = unsteady.releases(evidence, history)
+    beside = unsteady.positions_beside(varying) - {cell.position for cell in varying}
     runs = []
     for cell in (cell for cell in history.releases if cell.position in beside and cell.shown.clean):
         count = fitting(cell, EDGE_SECONDS, least=1, most=MOST_SEEDS_RUN_TWICE)

@@ -19,7 +19,7 @@ def next_columns(evidence: Evidence, history: History, releases: Releases) -> li
     if history.too_slow_to_search:
         return _beside_the_unsteady(evidence, history, releases)
     unrun = _unrun(history, releases)
-    landmarks = [columns for columns in unrun if history.axis.opens_series(columns[0].position)]
+    landmarks = _landmarks(history, unrun)
     return (
         _for_the_reported_words(evidence, history, landmarks)
         or _between_other_outputs(evidence, history, landmarks)
@@ -44,10 +44,9 @@ def at_hand(evidence: Evidence, history: History, releases: Releases, cached: Co
     is_dear = any(cell.verdict == "flaky" or cell.shown.outcome.seconds > SLOW_SECONDS for cell in history.cells)
     if not (question.symptom and history.seen) or question.ratio or evidence.traits.compiles or is_dear:
         return []
-    too_old = before.position if (before := history.before_the_decided) else -1
-    unrun = (column for columns in _unrun(history, releases) for column in columns if column.position > too_old)
-    landmarks = [column for column in unrun if history.axis.opens_series(column.position)]
-    return landmarks if all(column.build.id in cached for column in landmarks) else []
+    landmarks = _new_enough(history, _landmarks(history, _unrun(history, releases)))
+    columns = list(itertools.chain.from_iterable(landmarks))
+    return columns if all(column.build.id in cached for column in columns) else []
 
 
 def _unrun(history: History, releases: Releases) -> Releases:
@@ -55,11 +54,20 @@ def _unrun(history: History, releases: Releases) -> Releases:
     return [columns for columns in releases if columns[0].position not in tried]
 
 
+def _landmarks(history: History, releases: Releases) -> Releases:
+    return [columns for columns in releases if history.axis.opens_series(columns[0].position)]
+
+
+def _new_enough(history: History, releases: Releases) -> Releases:
+    """Those after the last that was tried before any could be decided."""
+    too_old = before.position if (before := history.before_the_decided) else -1
+    return [columns for columns in releases if columns[0].position > too_old]
+
+
 def _for_the_reported_words(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:
     """An error that is only like the reported one may be an earlier bug, so its fix doesn't end the search."""
     if rewording.is_tied_only_by_class(evidence, history):  # or a later one
-        too_old = before.position if (before := history.before_the_decided) else -1
-        return next((columns for columns in landmarks if columns[0].position > too_old), [])
+        return next(iter(_new_enough(history, landmarks)), [])
     if not rewording.is_only_alike(evidence, history):
         return []
     return next((columns for columns in landmarks if columns[0].position > max(history.bad_positions)), [])
@@ -92,5 +100,5 @@ def _middle(gaps: Iterable[Edge], unrun: Releases) -> list[Column]:
 
 def _beside_the_unsteady(evidence: Evidence, history: History, releases: Releases) -> list[Column]:
     """Finds the ends of the few releases whose output varies between runs."""
-    beside = {cell.position + step for cell in unsteady.releases(evidence, history) for step in (-1, 1)}
+    beside = unsteady.positions_beside(unsteady.releases(evidence, history))
     return [column for columns in releases for column in columns if column.position in beside]

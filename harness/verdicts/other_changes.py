@@ -92,12 +92,12 @@ def _phrases(evidence: Evidence, history: History, anything: History, others: an
 
 def _change(evidence: Evidence, history: History, anything: History, edge: Edge, found: Attribution) -> str:
     through = "" if found.may_be_own else f" (through {found.owner})"
-    is_of_output = not any(cell.bad for cell in edge)
     if _is_of_warnings(evidence, anything, edge):
         return f"its warnings change {story.where(*edge)}{through}"
-    change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
     if lost := _pasted_line_lost(evidence, history, edge):
         return f"it prints {quote(lost[1])} in place of the pasted {quote(lost[0])} {story.where(*edge, 'from')}"
+    change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
+    is_of_output = not any(cell.bad for cell in edge)
     if is_of_output and not history.seen and symptom_words.is_in_the_output(evidence):  # the reader may know it
         return change + differences.first_difference(evidence, anything, edge)
     return change

@@ -6,12 +6,16 @@ from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import is_steady, printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
-from harness.verdicts.printing import same_lines
+from harness.verdicts.printing import Line, same_lines
 from harness.verdicts.story import listed, name
 
 
 def releases(evidence: Evidence, history: History) -> list[Judged]:
     return unsteady_few(evidence, history.releases) if history.noise else []
+
+
+def positions_beside(cells: list[Judged]) -> set[int]:
+    return {cell.position + step for cell in cells for step in (-1, 1)}
 
 
 def has_the_reported(evidence: Evidence, history: History) -> bool:
@@ -26,7 +30,8 @@ def in_words(evidence: Evidence, history: History) -> str:
     told = f"Its output varies between runs on {few}, unlike most releases: that may be the bug."
     earlier = [cell for cell in reversed(history.cells) if cell.position < unsteady[0].position]
     later = [cell for cell in history.cells if cell.position > unsteady[-1].position]
-    before, after = (_while_unlike_the_rest(evidence, history, cells) for cells in (earlier, later))
+    outputs = [printed(evidence, cell).lines for cell in history.cells if cell.shown.clean]
+    before, after = (_while_unlike_the_rest(evidence, outputs, cells) for cells in (earlier, later))
     if odd := [name(cell.column) for cell in [*reversed(before), *after]]:
         told += f" It may be on {listed(odd)} too, whose output no other release has: garbage need not vary."
     last = [*unsteady, *after][-1]
@@ -36,9 +41,7 @@ def in_words(evidence: Evidence, history: History) -> str:
     return told
 
 
-def _while_unlike_the_rest(evidence: Evidence, history: History, cells: list[Judged]) -> list[Judged]:
-    outputs = [printed(evidence, cell).lines for cell in history.cells if cell.shown.clean]
-
+def _while_unlike_the_rest(evidence: Evidence, outputs: list[tuple[Line, ...]], cells: list[Judged]) -> list[Judged]:
     def is_unlike(cell: Judged) -> bool:
         own = printed(evidence, cell).lines
         return cell.shown.clean and sum(same_lines(own, output) for output in outputs) == 1

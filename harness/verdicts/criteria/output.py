@@ -62,12 +62,14 @@ def _twice_at_one_seed(evidence: Evidence, cell: Judged) -> list[tuple[printing.
     def seed(run: Reading) -> int | None:
         return None if run.run.process == "plain" else run.run.repeat
 
+    if not cell.shown.clean:
+        return []
     seeded = [run for run in cell.runs if run.clean and (seed(run) is not None or seed(cell.shown) is None)]
     firsts = {seed(run): run for run in reversed(seeded)}
     return [
         (printed(evidence, cell, firsts[seed(again)]), printed(evidence, cell, again))
         for again in seeded
-        if cell.shown.clean and again is not firsts[seed(again)]
+        if again is not firsts[seed(again)]
     ]
 
 

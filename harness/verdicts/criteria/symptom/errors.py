@@ -28,7 +28,7 @@ class ByException(BySymptom):
     def _is_apart_from(self, code: str, raised: Raised) -> bool:
         """Whether the script has that code, and the error comes from no line with it."""
         script = self._evidence.question.repro.script.split("\n")
-        lines = {number for number, line in enumerate(script, 1) if code and code in line}
+        lines = {number for number, line in enumerate(script, 1) if code in line}
         return bool(lines) and lines.isdisjoint(place_of(raised))
 
     @cached_property
@@ -41,7 +41,7 @@ class ByException(BySymptom):
     def _is_exact(self, run: Reading) -> bool:
         """A script may provoke an error that is only much like the reported one, or the same at a call that worked."""
         failure, reported = run.failure, self._evidence.question.repro.failing_code
-        if failure and failure.raised and self._is_apart_from(reported, failure.raised):
+        if reported and failure and failure.raised and self._is_apart_from(reported, failure.raised):
             return False
         return failure is None or matching.says_the_same(self._symptom.text, failure.text)
 
