@@ -28,6 +28,7 @@ _FORMATTING = (
     (re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"), "UUID"),
     (re.compile(r"(\b\d{4}-\d\d-\d\d[ T_])?\b\d\d:\d\d:\d\d([.,]\d+)?\b"), "CLOCK"),
     (re.compile(r"(?<=\.py):\d+|(?<=\.cpp):\d+|(?<=\.py\", line) \d+"), ""),
+    (re.compile(r"\bnp\.(?:float|u?int|complex)\d+\(([^()]*)\)|\bnp\.(True|False)_"), r"\1\2"),  # from NumPy 2
     (re.compile(r"(?<!\w)\((-?[\w.]+ ?[-+] ?[\w.]+j)\)"), r"\1"),  # a complex number, up to 1.5
     (re.compile(r"torch\.return_types\.\w+|\b\w+=(?=tensor\()"), ""),
 )

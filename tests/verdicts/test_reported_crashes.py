@@ -179,6 +179,12 @@ def test_an_internal_assert_that_no_wheel_shows_may_be_a_debug_builds(instead):
     assert "only by a debug build" in told and "do not have the bug" not in told
 
 
+@pytest.mark.parametrize(("bad", "is_offered"), [("1.1.0", False), ("1.1.0a0", True)])
+def test_a_debug_build_is_not_offered_for_a_report_of_a_release(bad, is_offered):
+    told = following("exception", "RuntimeError: index < size INTERNAL ASSERT FAILED", [PASS, PASS], bad=bad).answer
+    assert ("debug build" in told) == is_offered
+
+
 @pytest.mark.parametrize(("more", "step"), [("", "no longer seen from 2.8.0"), (", strict=True", "fixed in 2.8.0")])
 def test_a_failure_that_ends_with_a_new_default_is_not_called_fixed(more, step):
     script, columns = f"import torch\nm = f()\ntorch.export.export(m{more})", [build("2.7.1"), build("2.8.0")]
