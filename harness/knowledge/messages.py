@@ -50,7 +50,8 @@ INTERNAL_ASSERT = Message(
     'false INTERNAL ASSERT FAILED at "../aten/src/ATen/native/Pool.h":118, please report a bug to PyTorch.',
 )
 CPP_MISHAP = Message(  # what a wild size or index ends in, where no check has caught it
-    r"^\W*(std::(bad_alloc|bad_array_new_length|length_error)|vector::_M_\w+|cannot create std::vector larger)",
+    r"^\W*(std::(bad_alloc|bad_array_new_length|length_error)|vector::_M_\w+|cannot create std::vector larger)"
+    r"|alloc_cpu\(\) seems to have been called with negative number|Torch: invalid memory size",
     "std::bad_alloc",
 )
 NO_CUDA = Message(
@@ -59,7 +60,7 @@ NO_CUDA = Message(
     "Found no NVIDIA driver on your system.",
 )
 OUT_OF_MEMORY = Message(
-    r"can't allocate memory|Cannot allocate memory",
+    r"can't allocate memory|Cannot allocate memory|not enough memory: you tried to allocate",
     "DefaultCPUAllocator: can't allocate memory: you tried to allocate 4398046511104 bytes.",
 )
 OUT_OF_ROOM = Message(

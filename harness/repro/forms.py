@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import UsageError
 from harness.repro import devices, header
+from harness.repro.blocks import USES_GPU
 from harness.repro.commented import restore_failing_lines
 from harness.repro.interactive import echo, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
@@ -141,8 +142,9 @@ def _print_results(report: Report, changes: list[str]) -> None:
 
 def _shows_nothing(code: list[str]) -> bool:
     """Whether the bug can only lie in values that it does not print. A simulated GPU may have none to give."""
-    traits = traits_of("\n".join(code))
-    return not (traits.prints or traits.checks or traits.mentions_cuda)
+    script = "\n".join(code)
+    traits = traits_of(script)
+    return not (traits.prints or traits.checks or USES_GPU.search(script))
 
 
 def _is_about_a_result(report: Report) -> bool:

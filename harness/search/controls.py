@@ -8,7 +8,7 @@ from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.readings import Reading
-from harness.verdicts.symptom_words import is_unmatched_output
+from harness.verdicts.unmatched import is_unmatched_output
 
 PLAIN_RUNS_FOR_A_TOSS = 8  # where something that forks share may decide the result
 PLAIN_RUNS_IF_FLAKY = 5  # on the passing side of a flaky failure

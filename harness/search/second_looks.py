@@ -10,7 +10,7 @@ from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import same_lines
-from harness.verdicts.symptom_words import is_unmatched_output
+from harness.verdicts.unmatched import is_unmatched_output
 
 Releases = list[list[Column]]  # the columns of each release that was asked for
 

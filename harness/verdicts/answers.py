@@ -15,6 +15,7 @@ from harness.verdicts.differences import (
     changes_of_lines,
     first_difference,
     hardly_moves,
+    only_reordered,
     only_warnings_differ,
     unchanged_since_the_report,
     warning_that_differs,
@@ -139,7 +140,11 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     of_lines = [edge for edge in of_output if edge not in of_warnings] + across_failures(evidence, history)
     if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):
         sentence = f"The output changed {listed(_with_quotes(evidence, history, of_lines))}."
-        sentence += unchanged_since_the_report(evidence, history, of_lines[-1]) or hardly_moves(evidence, of_lines[-1])
+        sentence += (
+            unchanged_since_the_report(evidence, history, of_lines[-1])
+            or only_reordered(evidence, of_lines[-1])
+            or hardly_moves(evidence, of_lines[-1])
+        )
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
         sentences.insert(0 if comes_first else len(sentences), sentence)
     elif history.noise and (same := _prints_the_same(evidence, history)):

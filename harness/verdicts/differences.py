@@ -76,6 +76,13 @@ def hardly_moves(evidence: Evidence, last_change: Edge) -> str:
     return f" No number moves there by over {digits.A_LITTLE:.0%}: one that should be zero is as wrong as before."
 
 
+def only_reordered(evidence: Evidence, last_change: Edge) -> str:
+    before, after = (list(itertools.chain(*printed(evidence, cell).lines)) for cell in last_change)
+    if before == after or sorted(before) != sorted(after):
+        return ""
+    return " The last change only puts the same values in another order: unless that is the bug, it is no fix."
+
+
 def _same_finding(before: Sequence[Line], after: Sequence[Line]) -> str:
     """What the script itself concludes, where that is as it was: the values that changed may be no fix."""
     old, new = ([line[-1] for line in lines if _is_a_finding(line)] for lines in (before, after))

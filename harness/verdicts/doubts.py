@@ -111,10 +111,17 @@ def crash_after_a_refusal(evidence: Evidence, history: History) -> Edge | None:
 
 
 def maybe_older(evidence: Evidence, history: History) -> str:
-    edge = crash_after_a_refusal(evidence, history)
-    if edge is None:
+    if edge := crash_after_a_refusal(evidence, history):
+        return f" {name(edge[0].column)} may refuse something else in it: with other inputs the bug may be older."
+    if not (evidence.question.symptom and history.edges) or evidence.question.repro.header.good:
         return ""
-    return f" {name(edge[0].column)} may refuse something else in it: with other inputs the bug may be older."
+    before, after = history.edges[0]
+    if not (luck.runs_unchecked(before) and any(failure.is_fault_in_memory for failure in after.failures)):
+        return ""
+    return (
+        f" That start is the script's: a fault in memory need not crash, so with other inputs {name(before.column)}"
+        " and earlier may have the bug too."
+    )
 
 
 def maybe_wrong_before(evidence: Evidence, history: History) -> str:

@@ -44,6 +44,11 @@ class Failure(Struct, frozen=True):
         return self.kind == "signal" or self.finding is not None or internal
 
     @property
+    def is_fault_in_memory(self) -> bool:
+        """glibc aborts where it finds its heap damaged."""
+        return self.kind == "signal" and re.search(r"SIG(SEGV|BUS|ABRT)", self.signature) is not None
+
+    @property
     def is_mishap(self) -> bool:
         """What a wild size or index ends in, where no check has caught it."""
         return self.raised is not None and messages.CPP_MISHAP.found_in(self.raised.message)

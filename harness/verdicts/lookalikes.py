@@ -49,8 +49,12 @@ def in_words(history: History, stretch: list[Judged]) -> str:
             f" {_error(first)}{later}. {'Either' if later else 'That'} may be the fix, or the bug in another form."
         )
     span = f"On {name(first.column)}" if first is last else f"From {name(first.column)} to {name(last.column)}"
-    does = "raises another error" if last.shown.outcome.raised else "crashes"
+    does = " or ".join(dict.fromkeys(map(_does, stretch)))
     return f"{span} the same line {does} ({_error(last)}), which may be this bug in another form."
+
+
+def _does(cell: Judged) -> str:
+    return "raises another error" if cell.shown.failure and cell.shown.failure.raised else "crashes"
 
 
 def _error(cell: Judged) -> str:

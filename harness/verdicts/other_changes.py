@@ -10,6 +10,7 @@ from harness.verdicts import (
     story,
     streams,
     symptom_words,
+    unmatched,
 )
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -57,8 +58,9 @@ def _not_yet_told(evidence: Evidence, history: History, others: answers.Attribut
     last = history.releases[-1].position if history.releases and history.releases[-1].bad else -1
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
     others = [(edge, found) for edge, found in others if not _is_only_the_bug(history, edge)]
-    whole = {after.position for _, after in rewording.start_of_the_whole_output(evidence, history)}
-    others = [(edge, found) for edge, found in others if edge[1].position not in whole]
+    told = {after.position for _, after in rewording.start_of_the_whole_output(evidence, history)}
+    told |= {after.position for (_, after), _, _ in unmatched.changes_in_its_place(evidence, history)}
+    others = [(edge, found) for edge, found in others if edge[1].position not in told or not found.may_be_own]
     in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}
     return [(edge, found) for edge, found in others if in_doubt.isdisjoint(cell.position for cell in edge)]
 

@@ -31,8 +31,17 @@ def beside(history: History) -> str:
         if _is_refusal(newest, cell):
             sentences.append(f"From {name(cell.column)} {reason}. If torch is right to refuse that, it is the fix.")
         else:
-            sentences.append(f"{name(cell.column)} can't tell, since {reason}.")
+            sentences.append(f"{name(cell.column)} can't tell, since {reason}.{_likewise(history, cell)}")
     return "".join(f" {sentence}" for sentence in sentences)
+
+
+def _likewise(history: History, cell: Judged) -> str:
+    """How far the releases that print the same as this one reach, on the side away from the bug."""
+    is_later = cell.position > history.releases[-1].position
+    cells = history.cells if is_later else history.cells[::-1]
+    beyond = cells[cells.index(cell) + 1 :]
+    alike = [*itertools.takewhile(lambda each: _prints_otherwise(each) and each.reason == cell.reason, beyond)]
+    return f" It is the same {'up' if is_later else 'back'} to {name(alike[-1].column)}." if alike else ""
 
 
 def _prints_otherwise(cell: Judged) -> bool:
@@ -43,9 +52,13 @@ def _inside_changes(history: History, told: set[int]) -> Iterator[str]:
     """Why a change is given as a range, where an error keeps the releases within it from telling."""
     for before, after in history.edges:
         between = (cell for cell in history.cells if before.position < cell.position < after.position)
-        stopped = [cell for cell in between if cell.shown.failure and cell.reason and cell.position not in told]
+        stopped = [cell for cell in between if _is_stopped(cell) and cell.position not in told]
         for cell in stopped[-1:]:
             yield f"{name(cell.column)} can't tell ({(cell.reason or '').rstrip('.')})."
+
+
+def _is_stopped(cell: Judged) -> bool:
+    return bool(cell.reason) and cell.shown.ran and not cell.shown.clean
 
 
 def check_for_an_unseen_crash(evidence: Evidence, history: History) -> str:

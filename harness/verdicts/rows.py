@@ -19,6 +19,7 @@ from harness.verdicts import (
     streams,
     symptom_words,
     undecided,
+    unmatched,
     unsteady,
     upstream,
 )
@@ -93,7 +94,7 @@ def _attributed(evidence: Evidence, history: History) -> answers.Attributed:
 
 def _opening(evidence: Evidence, history: History, anything: History, edges: answers.Attributed) -> list[str]:
     """No run repeats a paste of uninitialised memory, so the releases whose output varies come first."""
-    if not symptom_words.is_unmatched_output(evidence, history):
+    if not unmatched.is_unmatched_output(evidence, history):
         return [_answer(evidence, history, edges)]
     varying = unsteady.in_words(evidence, anything)
     if unsteady.has_the_reported(evidence, anything):
@@ -134,7 +135,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
         unknown = undecided.raised(history)
         check = other_errors.check_for_an_unseen_crash(evidence, history)
         unknown += check or undecided.before_all_that_ran(evidence, history)
-        return first + symptom_words.not_ruled_out(evidence, history) + unknown
+        return first + unmatched.not_ruled_out(evidence, history) + unknown
     found = answers.answer(evidence, history, edges)
     if untied := doubts.fixed_only_here(evidence, history):
         return f"{untied} {found}"

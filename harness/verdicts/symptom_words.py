@@ -1,7 +1,5 @@
 """The bug that a row follows, in words: before any run, and once it is known whether it showed."""
 
-import re
-
 from harness.knowledge import packages
 from harness.values.question import REPORTED_RATIO
 from harness.values.repro import Header, Symptom, Topic
@@ -9,10 +7,9 @@ from harness.values.results import SymptomCheck
 from harness.values.runs import python_number
 from harness.verdicts import doubts, reporter, story
 from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import unsteady_among
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
-from harness.verdicts.printing import quote_output
+from harness.verdicts.unmatched import is_unmatched_output
 
 _MOST_QUOTED = 200
 
@@ -68,7 +65,7 @@ def not_shown(evidence: Evidence, history: History) -> str:
     if not question.symptom:
         return _runs_where_reported(evidence, history)
     tried = reporter.at_the_report(evidence, history)
-    if any(cell.bad for cell in tried):
+    if any(cell.bad for cell in tried) or _shows_where_the_nightly_branched(evidence, history):
         return ""
     finished = len({cell.position for cell in history.cells if cell not in tried and _got_that_far(cell)})
     opening = "The reported symptom did not show" + " in the pasted values" * is_unmatched_output(evidence, history)
@@ -83,6 +80,13 @@ def not_shown(evidence: Evidence, history: History) -> str:
     elsewhere = f" Nor did it on the {others} that ran the script." if finished and not history.seen else ""
     releases = _as_reported(evidence, history, list(reasons))
     return f"{opening} on {releases}: {why}.{elsewhere}{_setups(evidence, history)}"
+
+
+def _shows_where_the_nightly_branched(evidence: Evidence, history: History) -> bool:
+    """A nightly descends from the x.y.0 before it, and may lack the fixes of that series' patch releases."""
+    neighbours = history.axis.around(evidence.question.reported_release)
+    earlier = range(min(neighbours), -1, -1) if neighbours[1:] else ()
+    return next(filter(history.axis.opens_series, earlier), None) in history.bad_positions
 
 
 def _got_that_far(cell: Judged) -> bool:
@@ -117,80 +121,6 @@ def is_in_the_output(evidence: Evidence) -> bool:
     """Whether a change in what the script prints or warns could be the bug's."""
     symptom = evidence.question.symptom
     return symptom is None or symptom.kind in ("output", "warning") or evidence.traits.catches
-
-
-def is_unmatched_output(evidence: Evidence, history: History) -> bool:
-    """Whether the script ran to its end, but never printed the wrong output or the right one."""
-    symptom = evidence.question.symptom
-    if symptom is None or symptom.kind != "output" or history.seen:
-        return False
-    finished = [cell for cell in history.cells if cell.shown.clean]
-    return bool(finished) and not any(cell.decided for cell in finished)
-
-
-def not_ruled_out(evidence: Evidence, history: History) -> str:
-    if not is_unmatched_output(evidence, history):
-        return ""
-    unsteady, compared = unsteady_among(evidence, history.cells)
-    if 2 * len(unsteady) > compared > 1 and not _is_no_chance_value(evidence):
-        span = f"{story.name(unsteady[0].column)} to {story.name(unsteady[-1].column)}"
-        return (
-            f" No run could repeat the paste: at one seed, its output differs from run to run on {len(unsteady)} of the"
-            f" {compared} releases compared ({span}), as uninitialised memory does. If that is the bug, those have it."
-        )
-    if _varies_between_runs(history):
-        if _is_no_chance_value(evidence):
-            return " Its output differs from run to run, and no run printed that."
-        return (
-            " That does not rule the bug out: its output differs from run to run, so none would repeat the pasted one."
-            " Make the script assert what is wrong."
-        )
-    if reporter.other_system(evidence):
-        return (
-            f"{_printed_instead(history)} That does not rule the bug out: the paste may be from other code than was"
-            " posted, or need the reporter's kind of machine."
-        )
-    if evidence.question.symptom and evidence.question.symptom.expected:
-        return f" None of them prints the expected output either, so all may have the bug.{_newest_output(history)}"
-    why = "a pasted output may be shortened or from another script: make the script assert what is wrong."
-    if evidence.traits.uses_random and not _is_no_chance_value(evidence):
-        return (
-            f"{_printed_instead(history) or _newest_output(history)} That does not rule the bug out: the script draws"
-            " random numbers, and the reporter's may have been others. Make it assert what is wrong."
-        )
-    if instead := _printed_instead(history):
-        return f"{instead} If that is right, none of them has the bug. If it is not, {why}"
-    return f"{_newest_output(history)} That does not rule the bug out, since {why}"
-
-
-def _is_no_chance_value(evidence: Evidence) -> bool:
-    """A paste of only zeros, nan or inf is what the bug gives for any random input."""
-    symptom = evidence.question.symptom
-    return bool(symptom and symptom.text and not re.search(r"(?<![\w.])[\d.]*[1-9]", symptom.text))
-
-
-def _varies_between_runs(history: History) -> bool:
-    """On each release that ran it more than once."""
-    outputs = ([run.outcome.stdout for run in cell.runs if run.clean] for cell in history.cells)
-    varies = [len(set(each)) > 1 for each in outputs if each[1:]]
-    return bool(varies) and all(varies)
-
-
-def _printed_instead(history: History) -> str:
-    """Where every release prints the same few words, the reader can judge them."""
-    finished = [cell for cell in history.cells if cell.shown.clean]
-    outputs = {" ".join(cell.shown.outcome.stdout.split()) for cell in finished}
-    output = outputs.pop()
-    if outputs or not finished[1:] or not 0 < len(output) <= _MOST_QUOTED:
-        return ""
-    return f" From {story.name(finished[0].column)} to {story.name(finished[-1].column)}, each prints `{output}`."
-
-
-def _newest_output(history: History) -> str:
-    """The reported release's own has been quoted already."""
-    newest = [cell for cell in history.cells if cell.shown.clean][-1]
-    output = quote_output(newest.shown.outcome.stdout)
-    return "" if history.reported == newest.position else f" {story.name(newest.column)} prints {output}."
 
 
 def _setups(evidence: Evidence, history: History) -> str:

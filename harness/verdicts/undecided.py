@@ -140,8 +140,8 @@ def too_old(history: History) -> str:
     error = before.shown.failure.raised
     if first.failures[0].is_crash and error and by_an_operator(error) and not lacks_name(error):
         return (
-            f" {name(before.column)} refuses the script ({_signature(before)}): if that is the check that was lost,"
-            f" the bug began {where(before, first)}."
+            f" {name(before.column)} refuses the script ({_signature(before)}), so with these inputs the bug began"
+            f" {where(before, first)}."
         )
     return f" {name(before.column)} can't run the script ({_signature(before)})."
 

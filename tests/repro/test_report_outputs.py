@@ -341,3 +341,9 @@ def test_the_heading_of_a_parameter_does_not_end_a_paste(take):
     code = fenced("layer = torch.f()\nprint(1)\nprint(layer.weight)")
     repro = take(f"Odd:{code}returns" + fenced("1\nParameter containing:\ntensor([0.5])"), "issue.md")
     assert repro.header.symptom == Symptom("output", "1\ntensor([0.5])")
+
+
+@pytest.mark.parametrize(("set_up", "prints"), [("torch.cuda.manual_seed(0)", True), ("x = x.cuda()", False)])
+def test_seeding_a_gpu_does_not_keep_a_result_from_being_printed(take, set_up, prints):
+    script = take("The result is odd." + fenced(f"x = torch.ones(1)\n{set_up}\ny = torch.f(x)"), "issue.md").script
+    assert ("displayhook(y)" in script) == prints

@@ -574,3 +574,9 @@ def test_a_loop_with_no_way_out_does_not_hang(body, verdict):
 def test_the_word_nan_in_a_label_is_not_a_nan_that_stays():
     told = answer([prints("nan gradient: [nan]"), prints("nan gradient: [1.5]")], script=SCRIPT)[0].answer
     assert told.startswith("The output changed in 1.1.0") and "still prints" not in told
+
+
+@pytest.mark.parametrize(("after", "is_doubted"), [("tensor([0., 1.])", True), ("tensor([0., 2.])", False)])
+def test_the_same_values_in_another_order_are_no_fix(after, is_doubted):
+    row, _ = answer([prints("tensor([1., 0.])"), prints(after)], script="print(f())")
+    assert ("the same values in another order" in row.answer) == is_doubted

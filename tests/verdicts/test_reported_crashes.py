@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from harness.values.observation import Caught
 from harness.values.repro import Symptom
 from tests.support.histories import MISSING, PASS, answer, build, edges, prints, raises, verdicts
-from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, following
+from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, catching, following
 
 
 @pytest.mark.parametrize(("kind", "shown"), [("crash", CRASH), ("hang", HANG), ("no error", PASS)])
@@ -194,6 +194,7 @@ def test_a_failure_that_ends_with_a_new_default_is_not_called_fixed(more, step):
 
 def test_a_fix_in_a_patch_release_does_not_set_a_later_nightly_apart():
     truth = [PASS, CRASH, PASS, PASS]  # 1.0.0, 1.1.0, 1.1.1, 1.2.0
+    assert following("crash", "", truth, bad="1.2.0a0").answer.startswith("The failure was introduced in 1.1.0")
     assert "another bug" not in following("crash", "", truth, bad="1.2.0a0").answer
     assert "another bug" in following("crash", "", truth, bad="1.2.0").answer
 
@@ -247,6 +248,37 @@ def test_a_reported_hang_counts_inside_an_endless_loop():
     assert verdicts(following("hang", "", [HANG], script="import torch\nwhile True:\n    torch.f()\n")) == "fail"
 
 
-def test_a_refusal_that_reads_like_a_missing_feature_may_be_the_check_that_a_crash_lost():
+def test_a_refusal_that_reads_like_a_missing_feature_dates_a_crash_for_these_inputs():
     told = following("crash", "", [raises("RuntimeError", "negative padding is not supported"), CRASH]).answer
-    assert "if that is the check that was lost, the bug began in 1.1.0" in told
+    assert "so with these inputs the bug began in 1.1.0" in told
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "[enforce fail at CPUAllocator.cpp:53] alloc_cpu() seems to have been called with negative number: 1",
+        "$ Torch: invalid memory size -- maybe an overflow? at THGeneral.cpp:188",
+        "$ Torch: not enough memory: you tried to allocate 44GB. Buy new RAM!",
+        "DefaultCPUAllocator: can't allocate memory: you tried to allocate 4398046511104 bytes.",
+    ],
+)
+def test_a_size_that_the_allocator_refuses_is_no_fix_and_the_answer_quotes_it(refusal):
+    row = following("crash", "", [CRASH, raises("RuntimeError", refusal), CHECK])
+    assert verdicts(row) == "fail inconclusive pass"
+    assert "fixed after 1.0.0 and by 1.1.1" in row.answer and refusal.split()[3] in row.answer
+
+
+@pytest.mark.parametrize(
+    ("crash", "header", "may_be_older"),
+    [(CRASH, {}, True), (replace(CRASH, code=-8), {}, False), (CRASH, {"good": "1.0.0"}, False)],
+)
+def test_a_fault_in_memory_may_be_older_than_its_first_crash(crash, header, may_be_older):
+    told = following("crash", "", [PASS, crash, CHECK], **header).answer
+    assert ("with other inputs 1.0.0 and earlier may have the bug too" in told) == may_be_older
+
+
+def test_an_error_that_the_script_catches_is_not_called_a_crash():
+    reported, other = "the size overflowed in the storage", raises("RuntimeError", "a negative number was given")
+    truth = [CRASH, catching(other), catching(raises("RuntimeError", reported))]
+    told = following("exception", reported, truth, script=CATCHES).answer
+    assert "From 1.0.0 to 1.1.0 the same line crashes or raises another error (RuntimeError: a negative" in told

@@ -413,3 +413,19 @@ def test_a_lone_nan_matches_with_or_without_brackets():
 def test_a_pasted_error_that_shrinks_a_hundredfold_is_fixed():
     truth = [prints("off 2.4904e-05"), prints("off 1.1921e-05"), prints("off 4.7763e-08")]
     assert verdicts(following("output", "off 2.4904e-05", truth)) == "fail inconclusive pass"
+
+
+def test_the_one_pasted_line_that_no_release_prints_has_the_history_of_what_stands_in_its_place():
+    off, right = prints("n=2 norm 2.0\nn=9 norm 7.5"), prints("n=2 norm 2.0\nn=9 norm 9.0")
+    told = following("output", "n=2 norm 2.0\nn=9 norm 4.0", [off, off, right]).answer
+    assert told.startswith("The reported symptom did not show in the pasted values")
+    assert told.endswith(
+        "prints `n=9 norm 7.5` up to 1.1.0 and `n=9 norm 9.0` from 1.1.1. If the last is right, that change is the fix."
+    )
+    assert "In its place" not in following("output", "n=2 norm 1.0\nn=9 norm 4.0", [off, off, right]).answer
+
+
+def test_undecided_releases_that_print_alike_are_told_as_far_as_they_reach():
+    near, pasted = prints("9.45\n10.80"), prints("9.48\n10.80")
+    told = following("output", "9.48\n10.80", [near, near, pasted, near, near]).answer
+    assert "It is the same back to 1.0.0." in told and f"It is the same up to {builds(5)[-1].version}." in told
