@@ -119,8 +119,8 @@ def maybe_older(evidence: Evidence, history: History) -> str:
     if not (luck.runs_unchecked(before) and any(failure.is_fault_in_memory for failure in after.failures)):
         return ""
     return (
-        f" That start is the script's: a fault in memory need not crash, so with other inputs {name(before.column)}"
-        " and earlier may have the bug too."
+        f" A fault in memory need not crash, so with other inputs {name(before.column)} and earlier may have the bug"
+        " too."
     )
 
 
