@@ -94,7 +94,7 @@ _LONGEST_ALIAS = 3  # a longer name is more likely a typo, or an object of the r
 _OF_DISTRIBUTED = re.compile(
     r"dist\.(?!kl\b|kl_|transform|constraint|biject)([a-z_]|\w*(Store|Op|Backend|Group|Mesh)\b)"
 )
-_LOADED_LATE = {"torch.fx", "torch._dynamo", "torch._inductor", "torch.distributed.rpc"}
+_LOADED_LATE = {"torch.fft", "torch.fx", "torch._dynamo", "torch._inductor", "torch.distributed.rpc"}
 
 # Unlike unittest's, its assertEqual compares tensors.
 IMPORT_TEST_CASE = "from torch.testing._internal.common_utils import TestCase as _Case"
@@ -136,8 +136,14 @@ def usual_imports(tree: ast.Module) -> dict[str, str]:
     if "torch" in imports:
         # `import torch` loads few of these, and which ones depends on the release.
         utilities = sorted(chain for chain in chains if chain.startswith("torch.utils.") and chain.count(".") == 2)
-        imports |= {chain: f"import {chain}" for chain in [*utilities, *sorted(chains & _LOADED_LATE)]}
+        imports |= {chain: f"import {chain}" for chain in [*utilities, *late_modules(tree)]}
     return imports
+
+
+def late_modules(tree: ast.Module) -> list[str]:
+    """Those that it uses and that `import torch` has loaded only since some releases after they came."""
+    used = {dotted(node.value) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    return sorted(used & _LOADED_LATE)
 
 
 def _only_asserts(tree: ast.Module) -> bool:

@@ -5,6 +5,7 @@ import math
 import re
 from collections import Counter
 
+from harness.repro.names import late_modules
 from harness.repro.reach import never_called
 from harness.repro.statements import values_assigned
 from harness.repro.syntax import dotted, line_ranges, parse_any, rewritable, rewrite, suppressing
@@ -22,7 +23,6 @@ _DROPPED = {
     "from fractions import gcd": "from math import gcd",
 }
 _READS_THE_SOURCE = ("jit", "onnx")
-_ONCE_NOT_LOADED = ("torch.fft", "torch.fx", "torch._dynamo")
 _ONCE_NOT_NONE = ("layout", "memory_format")
 _IN_EVERY_RELEASE = ("nn", "optim", "autograd", "Tensor", "Variable", "functional", "F", "DataLoader", "Dataset")
 _ABOUT_IMPORTING = re.compile(r"(?i)ImportError|ModuleNotFound|\bimport(s|ing|ed)\b|(not|n't|to) import\b")
@@ -86,12 +86,8 @@ def without_empty_options(script: str, symptom: Symptom | None, changes: list[st
 
 
 def with_late_modules(script: str, symptom: Symptom | None, changes: list[str]) -> str:
-    """`import torch` has loaded these only since some releases after they came."""
     tree, needs_stand_ins = parse_any(script)
-    used = {dotted(node.value) for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-    late = [
-        module for module in _ONCE_NOT_LOADED if module in used and not re.search(f"(import|from) {module}", script)
-    ]
+    late = [module for module in late_modules(tree) if not re.search(f"(import|from) {module}", script)]
     imports = [node for node in tree.body if isinstance(node, ast.Import) and ast.unparse(node) == "import torch"]
     if not (late and imports) or needs_stand_ins or (symptom and "has no attribute" in symptom.text):
         return script
