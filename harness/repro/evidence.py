@@ -67,7 +67,7 @@ class Evidence:
     shown: list[Shown] = field(default_factory=list)
     said: list[Sentence] = field(default_factory=list)
     unread: Counter[int] = field(default_factory=Counter)  # for each run, its lines that are neither values nor words
-    has_traceback: bool = False  # whole or cut short
+    with_traceback: set[int] = field(default_factory=set)  # the blocks that have one, whole or cut short
 
     @property
     def opening(self) -> list[str]:
@@ -242,7 +242,7 @@ class _Reader:
             if not self._in_traceback:
                 self._in_traceback, self._in_collect_env, self._quoted = True, False, []
             self._in_collect_env |= "collect_env.py" in text
-            self.found.has_traceback = True
+            self.found.with_traceback.add(self._block)
             self._quoted += printed.raise_in_heading(text)
         elif printed.is_exception(text, self._in_traceback and at_margin):
             if (self._chained or goes_on) and last and last.kind == "exception":  # the first only wraps this one

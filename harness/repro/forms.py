@@ -9,7 +9,7 @@ from harness.errors import UsageError
 from harness.repro import devices, header
 from harness.repro.blocks import USES_GPU
 from harness.repro.commented import restore_failing_lines
-from harness.repro.interactive import echo, echo_result
+from harness.repro.interactive import echo, echo_gradients, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
 from harness.repro.pasted import is_pasted_value, sift
 from harness.repro.peers import leave_out_peers
@@ -43,6 +43,7 @@ _COLLECT_ENV = re.compile(r"(print\()?[\w.]*\bcollect_env\.(main|get_pretty_env_
 _RESULT = re.compile(
     r"(?i)\b(result\w*|returns?|returned|wrong|incorrect|gives|outputs?|values?|should be\b(?= \W?\w))\b"
 )
+_GRADIENT = re.compile(r"(?i)\b(grad|gradient|derivative|backward|backprop\w*)s?\b")
 _CODING = re.compile(r"\A((?:.*\n)?)[ \t]*#.*coding[:=][ \t]*(?!utf-?8)[-\w.]+.*", re.IGNORECASE)
 
 
@@ -136,6 +137,8 @@ def _print_results(report: Report, changes: list[str]) -> None:
     if _shows_nothing(as_written):
         remarked = {index + 1 for index, line in enumerate(report.code) if re.search(r"[^\W\d]{2}", comment_of(line))}
         report.code = echo(report.code, lambda tree: [node for node in tree.body if _is_for_show(node, remarked)])
+    if _shows_nothing(report.code) and _GRADIENT.search(report.headline) and not tells_of_failure(report):
+        report.code = echo_gradients(report.code)
     if _shows_nothing(report.code) and _is_about_a_result(report):
         report.code = echo_result(report.code)
 

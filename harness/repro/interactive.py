@@ -14,6 +14,7 @@ _NOT_WORTH_SHOWING = re.compile(
     r"print|pprint|display(hook)?|help|plt\..*|torch\.(__version__|version\..*|set_\w+)"
     r"|.*\.(backward|step|zero_grad|synchronize|eval|train|load_state_dict|manual_seed\w*|register_\w+)"
 )
+_ASKS_FOR_A_GRADIENT = re.compile(r"requires_grad=True|\.requires_grad_\((True)?\)|\bParameter\(")
 _MAGIC = re.compile(r"\s*(%%?|!)([A-Za-z_./][\w./-]*)\s*(.*)")
 _HELP = re.compile(r"\s*(\?{1,2}[\w.]+|[\w.]+\?{1,2})\s*")
 _TIMERS = ("time", "timeit", "prun", "memit", "capture")
@@ -69,6 +70,16 @@ def echo_result(lines: list[str]) -> list[str]:
     body = tree.body if (tree := try_parse("\n".join(lines))) else []
     tried = {operation(node) for node in body[-1:]} - {"", "tensor"}
     return echo_each(lines, [node for node in body if node is body[-1] or operation(node) in tried])
+
+
+def echo_gradients(lines: list[str]) -> list[str]:
+    """After the last `backward()`, the gradient of each variable that was made to have one."""
+    body = tree.body if (tree := try_parse("\n".join(lines))) else []
+    last = [node for node in body if isinstance(node, ast.Expr) and operation(node) == "backward"][-1:]
+    before = (node for node in body if last and node.lineno < last[0].lineno)
+    leaves = dict.fromkeys(name_assigned(node) for node in before if _ASKS_FOR_A_GRADIENT.search(ast.unparse(node)))
+    prints = "".join(f"; displayhook(getattr({name}, 'grad', None))" for name in leaves if name)
+    return rewrite("\n".join(lines), last, lambda _, text: text + prints).split("\n")
 
 
 def echo_sizes(lines: list[str]) -> list[str]:

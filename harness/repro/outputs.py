@@ -63,7 +63,7 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
         lines, expected = _repeatable(lines), expected if _repeatable(expected) == expected else []
     if sum(evidence.unread[run] for run in {each.run for each in wrong}) > len(wrong):
         return None, silent  # what is wrong is more likely among the other lines
-    if _breaks_off_early(wrong, tree, report):
+    if _breaks_off_early(wrong, tree, report) or _lead_to_a_lost_error(wrong, evidence):
         return None, silent
     if not lines and (wrong or not expected):
         return None, silent
@@ -88,6 +88,12 @@ def _breaks_off_early(values: list[Shown], tree: ast.Module, report: Report) -> 
     is_cut |= any(each.source == "pasted" and each.block == _fence_left_open(report) for each in values[-1:])
     of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
     return is_cut and len(printed.whole_values(text)) < len(list(of_values))
+
+
+def _lead_to_a_lost_error(values: list[Shown], evidence: Evidence) -> bool:
+    """What is printed on the way to a traceback is not the bug, even where the paste ends before the error."""
+    cut_short = evidence.with_traceback - {each.block for each in evidence.shown if each.kind == "exception"}
+    return any(each.source == "pasted" and each.block in cut_short for each in values)
 
 
 def _fence_left_open(report: Report) -> int | None:

@@ -192,7 +192,7 @@ def is_pasted_value(node: ast.expr) -> bool:
 
 
 def is_prose(text: str) -> bool:
-    """Three plain words in a row, outside strings and brackets, are never Python. Nor is a setting among words."""
+    """Three plain words in a row outside strings and brackets, or two pairs, or a setting among words."""
     depth, outside, done = 0, "", 0
     for lexeme in _LEXEME.finditer(text):
         outside += (text[done : lexeme.start()] if depth <= 0 else "") + " . "
@@ -204,7 +204,7 @@ def is_prose(text: str) -> bool:
     words = (word.rstrip(".:!?") for word in outside.split())
     plain = "".join("w" if word.isidentifier() and not keyword.iskeyword(word) else " " for word in words)
     is_a_lead_in = _KEYWORD_AND_WORDS.fullmatch(text) is not None and not try_parse(f"{text} pass")
-    return "www" in plain or is_a_lead_in or _SETTING_IN_WORDS.fullmatch(text) is not None
+    return "www" in plain or plain.count("ww") > 1 or is_a_lead_in or _SETTING_IN_WORDS.fullmatch(text) is not None
 
 
 def _end_of_statement(lines: list[str], index: int, across_gaps: bool) -> int | None:

@@ -37,7 +37,10 @@ _MENTION = re.compile(
     rf"|^\W{{0,4}}|\b(?:in|on|with|since|to|from|under|using|until) `?){RELEASE}"
 )
 _CLAUSE_END = re.compile(r"(?i)[;,(] ?|\b(?:but|however|whereas|while|although|and (?![v\d])|(?=since|after))")
-_WORKS = re.compile(r"(?i)\b(works?|worked|working|fine|ok|okay|passe[sd]|correct(ly)?|succeed(s|ed)|fixed)\b")
+_WORKS = re.compile(
+    r"(?i)\b(works?|worked|working|fine|ok|okay|passe[sd]|correct(ly)?|succeed(s|ed)|fixed"
+    r"|(runs|ran) without (any )?(error|problem|issue)s?)\b"
+)
 _LEFT_BEHIND = re.compile(r"(?i)(upgrad|updat)\w* .{0,20}from (\w+ ){0,2}\W?$")
 _BROKE_BETWEEN = re.compile(
     r"(?i)\b(?:broke|regress|dropped|introduced|lost|stopped)\w* (?:\w+ ){0,3}between (?:(?:py)?torch )?v?"

@@ -94,7 +94,7 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     facts = [each.text for each in said if each.section != "expected"]
     if crash := next((each for each in seen if each.kind == "crash" or RANK_KILLED.found_in(each.text)), None):
         return Symptom("crash", printed.crash_name(crash.text))
-    error = _exception(seen, tree)
+    error = _exception(seen, tree) or _faulted_message(seen, facts)
     # Beside a traceback, only a crash or a hang that the report opens with is its subject.
     place = evidence.shown.index(error) if error else 0
     earlier = [each.text for each in said if each.section != "expected" and each.follows <= place]
@@ -127,7 +127,7 @@ def _with_message(error: str, facts: list[str]) -> str:
 
 def _is_about_a_warning(evidence: Evidence, said: list[Sentence], tree: ast.Module) -> bool:
     """The report complains of it, or calls it an error and has no other, or its script turns warnings on."""
-    is_called_an_error = not evidence.has_traceback and any(map(_announces_an_error, said))
+    is_called_an_error = not evidence.with_traceback and any(map(_announces_an_error, said))
     if is_called_an_error or any("warn" in each.text.lower() for each in said):
         return True
     return re.search(r"(simplefilter|filterwarnings)\('(?!ignore)", ast.unparse(tree)) is not None
@@ -171,6 +171,13 @@ def _exception(seen: list[Shown], tree: ast.Module) -> Shown | None:
     if error:
         error.text = re.sub(r"^(Error|Exception): (?=\w*Error: )|^Error: ?", "", error.text).rstrip(":")
     return error
+
+
+def _faulted_message(seen: list[Shown], facts: list[str]) -> Shown | None:
+    """Where the report opens on what an error says, a lone pasted sentence is that, though it has no class."""
+    pasted = [each for each in seen if each.source == "pasted"]
+    is_lone = [each.kind for each in pasted] == ["words"]
+    return pasted[0] if is_lone and any(map(wording.faults_a_message, facts[:1])) else None
 
 
 def _unexplained(line: str, words: set[str]) -> str:

@@ -126,7 +126,7 @@ _LACKS_ERROR = re.compile(
     | \b{_WRONGLY_ACCEPTS} | \bcan\ succeed\b
     | \b(accepts?|allows?)\ (an?\ )?(invalid|illegal|out-of-\w+) | \b(is|are)\ (silently\ )?accepted\b"""
 )
-_UNCLEAR = r"(misleading|confusing|cryptic|obscure|unclear|unhelpful|uninformative|better|clearer)"
+_UNCLEAR = r"(misleading|confusing|cryptic|obscure|opaque|unclear|unhelpful|uninformative|better|clearer|clarity)"
 _FAULTS_A_MESSAGE = re.compile(
     rf"""(?ix)\b({_UNCLEAR}\W+(\w+\W+){{0,2}}({_AN_ERROR}|messages?)
     | (wrong|incorrect|bad|missing|improve(\ the)?|typo\ in(\ \w+)?)\ (error|exception)\ (message|description)s?

@@ -35,10 +35,11 @@ def in_words(evidence: Evidence, history: History) -> str:
     if odd := [name(cell.column) for cell in [*reversed(before), *after]]:
         told += f" It may be on {listed(odd)} too, whose output no other release has: garbage need not vary."
     last = [*unsteady, *after][-1]
-    steady = next((cell for cell in history.releases if cell.position == last.position + 1), None)
-    if steady and is_steady(evidence, steady):
-        told += f" It is steady again in {name(steady.column)}."
-    return told
+    steady = [cell for cell in history.releases if is_steady(evidence, cell)]
+    if any(unsteady[0].position < cell.position < unsteady[-1].position for cell in steady):
+        return f"{told} Releases between those were steady too, so a steady one after them shows no fix."
+    again = (cell for cell in steady if cell.position == last.position + 1)
+    return told + "".join(f" It is steady again in {name(cell.column)}." for cell in again)
 
 
 def _while_unlike_the_rest(evidence: Evidence, outputs: list[tuple[Line, ...]], cells: list[Judged]) -> list[Judged]:

@@ -639,3 +639,10 @@ def test_the_entry_that_a_session_shows_to_raise_is_the_failing_code(take):
 def test_an_error_in_bold_ends_before_its_marks(take):
     repro = take("I get this: **ValueError: no such size**" + fenced("torch.f(0)"), "issue.md")
     assert repro.header.symptom == Symptom("exception", "ValueError: no such size")
+
+
+def test_a_message_without_its_class_is_the_symptom_of_a_report_on_its_clarity(take):
+    message = "fold() sizes do not agree with remapped shapes [3, 2]->[2]"
+    body = fenced("torch.fold(torch.ones(3, 2))") + "gives" + fenced(message)
+    assert take(f"# Clarity of the error from fold\n{body}", "issue.md").header.symptom.text == message
+    assert take(f"# A question on fold\n{body}", "issue.md").header.symptom is None

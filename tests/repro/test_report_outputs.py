@@ -347,3 +347,19 @@ def test_the_heading_of_a_parameter_does_not_end_a_paste(take):
 def test_seeding_a_gpu_does_not_keep_a_result_from_being_printed(take, set_up, prints):
     script = take("The result is odd." + fenced(f"x = torch.ones(1)\n{set_up}\ny = torch.f(x)"), "issue.md").script
     assert ("displayhook(y)" in script) == prints
+
+
+def test_what_is_printed_on_the_way_to_a_cut_traceback_is_not_the_symptom(take):
+    script = "The gradient is off." + fenced("loss = torch.f(1)\nprint(loss)\nloss.backward()")
+    cut = fenced('tensor(2.)\nTraceback (most recent call last):\n  File "a.py", line 3, in <module>')
+    assert take(script + cut, "issue.md").header.symptom is None
+    assert take(script + fenced("tensor(2.)"), "issue.md").header.symptom == Symptom("output", "tensor(2.)")
+
+
+@pytest.mark.parametrize(
+    ("title", "prints"), [("The gradient of f is doubled", True), ("f is slow", False), ("backward raises", False)]
+)
+def test_a_report_on_a_gradient_prints_those_of_its_inputs(take, title, prints):
+    code = "a = torch.ones(2, requires_grad=True)\nb = torch.ones(2)\ntorch.f(a, b).backward()"
+    script = take(f"# {title}\n\nSee:" + fenced(code), "issue.md").script
+    assert script.endswith(".backward(); displayhook(getattr(a, 'grad', None))\n") == prints

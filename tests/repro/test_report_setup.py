@@ -225,3 +225,9 @@ def test_the_set_up_of_an_older_label_is_not_where_the_bug_was_seen(take):
     results = "Version 1.4:" + fenced("print(torch.f())\n# 1.5") + "Version 1.5+:" + fenced("print(torch.f())\n# 2.5")
     repro = take(f"It differs.\n\n{results}PyTorch version: 1.4.1", "issue.md")
     assert (repro.header.bad, repro.header.symptom.text) == ("1.5.0", "2.5")
+
+
+def test_a_release_that_runs_without_error_is_good_and_leaves_the_other_as_bad(take):
+    words = "From pytorch version 1.13.0, f gives nan. It runs without error in pytorch version 1.12."
+    header = take(words + fenced("torch.f(1)"), "issue.md").header
+    assert (header.bad, header.good) == ("1.13.0", "1.12.0")

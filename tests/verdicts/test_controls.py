@@ -381,3 +381,9 @@ def test_garbage_that_seldom_shows_is_looked_for_beside_the_releases_that_vary()
 
     truth = [seldom, varying("sum {}", "4e30", "7e12", "1e-9"), *[prints("sum 1.5")] * 6]
     assert answer(truth)[0].answer.startswith("Its output varies between runs on 1.0.0 and 1.1.0,")
+
+
+def test_a_steady_release_is_no_fix_of_an_output_that_varies_only_now_and_then():
+    steady, racy = prints("sum 1.5"), [varying("sum {}", "4.5", "7.5", "1.25") for _ in range(2)]
+    told = answer([steady, racy[0], steady, racy[1], steady, steady, steady], script="print(1)")[0].answer
+    assert "a steady one after them shows no fix" in told and "steady again" not in told
