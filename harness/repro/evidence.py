@@ -28,7 +28,7 @@ _LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +(?:`|\*\*)?(.*?)(?:
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
 _QUOTED_ERROR = re.compile(rf"\b(?:{printed.ERROR_NAME}|{ODD_ERROR_NAME}|torch\.(?:\w+\.)*exc\.[A-Z]\w+): [^`]+")
 _REMARK = re.compile(  # after a pasted value
-    r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+[,:]? [a-z]| *[a-zA-Z]+\W*$)|(?<=[\])]) (?=(?:[a-z]+ )?should be )"
+    r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+[,:]? [a-zA-Z]| *[a-zA-Z]+\W*$)|(?<=[\])]) (?=(?:[a-z]+ )?should be )"
 )
 _CORRECTS_IT = re.compile(r"(?i)\b(should (be|have been)|expect(ed|ing)?:?) +`?([-\d(\[]|tensor|nan|inf|True|False)")
 _CALLED_RIGHT = re.compile(  # after a value

@@ -131,7 +131,7 @@ def is_value(text: str, words: set[str]) -> bool:
         return False
     if re.match(r"\w+ ?= ?torch\.tensor\(", text):  # code
         return False
-    if re.search(r"\d\.\d+\.\d|^\d+[.)] |0x[\da-f]{6}", text) or not words.issuperset(_WORD.findall(rest)):
+    if re.search(r"\d\.\d+\.\d|^\d+[.)] |0x[\da-f]{6}|[~≈] ?\d", text) or not words.issuperset(_WORD.findall(rest)):
         return False
     return values > 0 or text in ("[]", "()", "{}", "...,") or (text[:1] in "'\"[(" and bool(_WORD.search(rest)))
 

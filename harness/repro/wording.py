@@ -88,6 +88,9 @@ WRONG_VALUE = re.compile(
     r"(?i)\b(wrong|incorrect|garbage|bogus|inaccurate|different|inconsistent|unexpected)(ly)? (\w+ )?"
     r"(results?|values?|outputs?|answers?|gradients?|numbers?)\b|\b(is|are) (wrong|incorrect)\b"
 )
+VARIES = re.compile(
+    r"(?i)\b(non-?|in|not )determinis|\b(not |ir|non-?)reproducible|\b(between|across) runs|\brun[- ]to[- ]run"
+)
 OTHER_TROUBLE = re.compile(
     r"(?i)\b(raises|throws|crash(es|ed)?|fails with|errors out|(an|this|the following) (error|exception)"
     r"|slow(er|down)?|leak(s|ing)?)\b"

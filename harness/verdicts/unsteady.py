@@ -9,6 +9,8 @@ from harness.verdicts.history import History
 from harness.verdicts.printing import Line, same_lines
 from harness.verdicts.story import listed, name
 
+_MOST_NAMED = 5  # releases
+
 
 def releases(evidence: Evidence, history: History) -> list[Judged]:
     return unsteady_few(evidence, history.releases) if history.noise else []
@@ -26,8 +28,10 @@ def in_words(evidence: Evidence, history: History) -> str:
     unsteady = releases(evidence, history)
     if not unsteady:
         return ""
-    few = listed([name(cell.column) for cell in unsteady])
-    told = f"Its output varies between runs on {few}, unlike most releases: that may be the bug."
+    names = [name(cell.column) for cell in unsteady]
+    which = f"{len(names)} releases from {names[0]} to {names[-1]}" if names[_MOST_NAMED:] else listed(names)
+    why = "as the report says" if evidence.question.repro.about_variation else "unlike most releases"
+    told = f"Its output varies between runs on {which}, {why}: that may be the bug."
     earlier = [cell for cell in reversed(history.cells) if cell.position < unsteady[0].position]
     later = [cell for cell in history.cells if cell.position > unsteady[-1].position]
     outputs = [printed(evidence, cell).lines for cell in history.cells if cell.shown.clean]
@@ -35,11 +39,19 @@ def in_words(evidence: Evidence, history: History) -> str:
     if odd := [name(cell.column) for cell in [*reversed(before), *after]]:
         told += f" It may be on {listed(odd)} too, whose output no other release has: garbage need not vary."
     last = [*unsteady, *after][-1]
-    steady = [cell for cell in history.releases if is_steady(evidence, cell)]
-    if any(unsteady[0].position < cell.position < unsteady[-1].position for cell in steady):
+    if _may_be_steady_by_chance(history, unsteady):
         return f"{told} Releases between those were steady too, so a steady one after them shows no fix."
-    again = (cell for cell in steady if cell.position == last.position + 1)
-    return told + "".join(f" It is steady again in {name(cell.column)}." for cell in again)
+    steady = next((cell for cell in history.releases if cell.position == last.position + 1), None)
+    if steady and is_steady(evidence, steady):
+        told += f" It is steady again in {name(steady.column)}."
+    return told
+
+
+def _may_be_steady_by_chance(history: History, unsteady: list[Judged]) -> bool:
+    """Whether the releases after the last that varies are no more than those between two that do."""
+    places = [history.releases.index(cell) for cell in unsteady]
+    longest_gap = max((later - earlier - 1 for earlier, later in itertools.pairwise(places)), default=0)
+    return 0 < len(history.releases[places[-1] + 1 :]) <= longest_gap
 
 
 def _while_unlike_the_rest(evidence: Evidence, outputs: list[tuple[Line, ...]], cells: list[Judged]) -> list[Judged]:

@@ -363,3 +363,24 @@ def test_a_report_on_a_gradient_prints_those_of_its_inputs(take, title, prints):
     code = "a = torch.ones(2, requires_grad=True)\nb = torch.ones(2)\ntorch.f(a, b).backward()"
     script = take(f"# {title}\n\nSee:" + fenced(code), "issue.md").script
     assert script.endswith(".backward(); displayhook(getattr(a, 'grad', None))\n") == prints
+
+
+def test_a_value_that_an_arrow_marks_in_capitals_is_read(take):
+    script = fenced("for n in (0, 1):\n    print(n, torch.f(n))")
+    output = fenced("0 tensor([9])  <------ WRONG RESULT\n1 tensor([3])")
+    assert take(f"Odd:{script}It gives:{output}", "issue.md").header.symptom.text == "0 tensor([9])\n1 tensor([3])"
+
+
+def test_lines_that_are_all_among_the_expected_ones_are_not_the_symptom(take):
+    script = fenced("for n in (0, 1):\n    print(n, torch.f(n))")
+    output, expected = fenced("0 tensor([9]) oh no\n1 tensor([3])"), fenced("0 tensor([2])\n1 tensor([3])")
+    assert take(f"Odd:{script}It gives:{output}Expected output:{expected}", "issue.md").header.symptom is None
+
+
+def test_a_rough_figure_in_a_comment_is_no_output(take):
+    assert take("Odd:" + fenced("print(torch.f(1))  # a third (~3333) of them"), "issue.md").header.symptom is None
+
+
+@pytest.mark.parametrize(("title", "varies"), [("f is not reproducible", True), ("f is wrong, reproducibly", False)])
+def test_a_report_that_opens_on_results_that_vary(take, title, varies):
+    assert take(f"# {title}\n" + fenced("print(torch.f(1))"), "issue.md").about_variation == varies

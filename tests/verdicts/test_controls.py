@@ -385,5 +385,13 @@ def test_garbage_that_seldom_shows_is_looked_for_beside_the_releases_that_vary()
 
 def test_a_steady_release_is_no_fix_of_an_output_that_varies_only_now_and_then():
     steady, racy = prints("sum 1.5"), [varying("sum {}", "4.5", "7.5", "1.25") for _ in range(2)]
-    told = answer([steady, racy[0], steady, racy[1], steady, steady, steady], script="print(1)")[0].answer
+    told = answer([steady, racy[0], steady, steady, racy[1], steady, steady], script="print(1)")[0].answer
     assert "a steady one after them shows no fix" in told and "steady again" not in told
+
+
+@pytest.mark.parametrize("about_variation", [True, False])
+def test_in_a_report_of_results_that_vary_the_releases_that_do_are_told_though_they_are_most(about_variation):
+    truth = [varying("sum {}", "4.5", "7.5", "1.25") for _ in range(6)] + [prints("sum 1.5")] * 2
+    told = answer(truth, script="print(1)", about_variation=about_variation)[0].answer
+    assert told.startswith("Its output varies between runs on 6 releases from 1.0.0 to") == about_variation
+    assert (f"It is steady again in {builds(8)[6].version}." in told) == about_variation

@@ -37,9 +37,9 @@ def ignored(evidence: Evidence, ran: list[Judged], noise: Noise | None) -> list[
 
 
 def unsteady_few(evidence: Evidence, ran: list[Judged]) -> list[Judged]:
-    """The releases whose output varies between runs, where most do not: a sign of uninitialised memory or a race."""
+    """The releases whose output varies between runs, where most do not or the report is about just that."""
     unsteady, compared = unsteady_among(evidence, ran)
-    return unsteady if 2 * len(unsteady) < compared else []
+    return unsteady if 2 * len(unsteady) < compared or evidence.question.repro.about_variation else []
 
 
 def unsteady_among(evidence: Evidence, ran: list[Judged]) -> tuple[list[Judged], int]:
