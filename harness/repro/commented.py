@@ -9,6 +9,22 @@ from harness.repro.syntax import comment_of, indent_of, line_ranges, try_parse
 
 _MOST_LINES = 20
 _FAILS = re.compile(r"(?i)\b(fails?|crash(es)?|segfaults?|raises|throws|breaks)\b|error\b")
+_DECORATOR = re.compile(r"( *)# ?(@(?:torch\.)?(?:jit\.script|compile)\b.*)")
+_COMPILERS = re.compile(r"(?i)\bjit\b|torchscript|\bcompile|dynamo|inductor")
+
+
+def restore_decorators(report: Report, changes: list[str]) -> None:
+    """Where the title is of a compiler that the code would otherwise never use."""
+    commented = {index: found for index, line in enumerate(report.code) if (found := _DECORATOR.fullmatch(line))}
+    running = "\n".join(line.partition("#")[0] for line in report.code)
+    if not (commented and _COMPILERS.search(report.headline)) or _COMPILERS.search(running):
+        return
+    restored = [
+        commented[index].expand(r"\1\2") if index in commented else line for index, line in enumerate(report.code)
+    ]
+    if try_parse("\n".join(restored)):
+        report.code = restored
+        changes.append(f"Uncommented {line_ranges(index + 1 for index in commented)}, which the title is about.")
 
 
 def restore_failing_lines(report: Report, changes: list[str]) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from harness.errors import UsageError
 from harness.repro import devices, header
 from harness.repro.blocks import USES_GPU
-from harness.repro.commented import restore_failing_lines
+from harness.repro.commented import restore_decorators, restore_failing_lines
 from harness.repro.interactive import echo, echo_gradients, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
 from harness.repro.pasted import is_pasted_value, sift
@@ -86,6 +86,7 @@ def take_in(
     if not report.is_bare:
         stated = header.read(_script(report, not_code))
         _leave_out_collect_env(report, changes)
+        restore_decorators(report, changes)
         if not (keep_peers or stated.dependencies):
             leave_out_peers(report, changes)
         may_lose_its_gpu = not (keep_gpu or stated.header.device in ("cuda", "simulated"))

@@ -25,7 +25,7 @@ _LAST_OF_TRACEBACK = re.compile(r"(?:\w+\.)*[A-Z][a-z]+[A-Z]?\w*(?:: |:?$)")
 _WARNING = re.compile(r"(?:^|:\d+: |\] )(\w+Warning: \S.*|Warning: \S.*)")
 _CRASH_LINE = re.compile(
     r"Aborted\b|Abort trap|terminate called|Fatal Python error|(free|malloc)\(\): |.{0,60}\d +(abort|Aborted)\b"
-    r"|libc\+\+abi\S*: terminating|\S+:\d+: .*: Assertion [`'].*' failed"
+    r"|\S+\(\d+,0x\w+\) malloc: |libc\+\+abi\S*: terminating|\S+:\d+: .*: Assertion [`'].*' failed"
 )
 _SIGNALS = {
     "Segmentation fault": r"(?i)seg|access violation",

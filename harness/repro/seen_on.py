@@ -163,7 +163,7 @@ def _mentions(prose: list[str]) -> Iterator[tuple[str, str]]:
         for clause in filter(str.strip, _CLAUSE_END.split(sentence)):
             said = _verdict(clause.strip(), said)
             found = [each for each in _MENTION.finditer(clause.strip()) if _could_be_torch(each)]
-            if re.search(r"(?i)\b(before|prior to|older than|earlier than)\b|\buntil\b", clause):
+            if re.search(r"(?i)\b(before|prior to|(older|earlier|newer|later) than)\b|\buntil\b", clause):
                 continue
             if len(found) == 2 and re.search(r"(?i)(upgrad|updat|switch|migrat)\w* .{0,20}from", clause):
                 yield _in_full(found[1]["release"]), "fails"

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from harness.knowledge import messages
 from harness.values.observation import Raised
 from harness.verdicts.failures import without_incidentals, without_script_trace
-from harness.verdicts.printing import NUMBER, RELATIVE_TOLERANCE, Line, is_decimal, lines_of, rounding
+from harness.verdicts.printing import NUMBER, RELATIVE_TOLERANCE, Line, is_decimal, leeway, lines_of, rounding
 
 ALIKE = 0.6  # the share of its words that a message has in common with the same message, pasted
 RELATED = 0.3  # and with a rewording of it from the same line of the script
@@ -147,7 +147,7 @@ def same_value(pasted: str, printed: str) -> bool:
         return False
     coarser = max(rounding(pasted), rounding(printed))
     in_full = coarser < 1e-5 * abs(float(pasted))
-    return abs(float(pasted) - float(printed)) <= (coarser / 2 if in_full else coarser)
+    return abs(float(pasted) - float(printed)) <= (coarser / 2 if in_full else leeway(pasted, printed))
 
 
 def near_value(pasted: str, printed: str) -> bool:
@@ -183,6 +183,8 @@ def times_printed(wanted: Sequence[Line], output: str, same: Same = same_value) 
 def replacement(pasted: Sequence[Line], wrong: str, other: str) -> tuple[str, str] | None:
     """The first lines of `wrong` that hold a pasted one and that `other` does not have, and what it has there."""
     old, new = (text.splitlines()[:_MOST_ALIGNED] for text in (wrong, other))
+    if len(old) == len(new) and (lost := [pair for pair in zip(old, new, strict=True) if _loses(pasted, *pair)]):
+        return lost[0]
     for change, *ends in difflib.SequenceMatcher(None, old, new).get_opcodes():
         gone, came = "\n".join(old[ends[0] : ends[1]]), "\n".join(new[ends[2] : ends[3]])
         if change != "equal" and _loses(pasted, gone, came):

@@ -120,7 +120,7 @@ def same_token(one: str, other: str) -> bool:
         return True
     if not (is_decimal(one) and is_decimal(other)):
         return False
-    margin = max(ABSOLUTE_TOLERANCE, rounding(one), rounding(other))
+    margin = max(ABSOLUTE_TOLERANCE, leeway(one, other))
     return math.isclose(float(one), float(other), rel_tol=RELATIVE_TOLERANCE, abs_tol=margin)
 
 
@@ -138,6 +138,12 @@ def rounding(number: str) -> float:
     if len(re.split("[eE]", number.partition(".")[2])[0]) < 4:
         return 0.0
     return 1.01 * float(Decimal(1).scaleb(int(Decimal(number).as_tuple().exponent)))
+
+
+def leeway(one: str, other: str) -> float:
+    """Two roundings to one place may be a unit apart. A number is only half a unit from its own coarser rounding."""
+    finer, coarser = sorted([rounding(one), rounding(other)])
+    return coarser if finer == coarser else coarser / 2
 
 
 def same_warnings(one: tuple[str, ...], other: tuple[str, ...]) -> bool:

@@ -920,3 +920,14 @@ def test_a_script_about_what_an_error_leaves_behind_gets_past_it(take, execute):
 def test_a_heading_on_the_documentation_inside_a_bug_report_does_not_make_it_one_of_the_docs(take):
     report = "# f is odd\n## Bug\nTwo things.\n## Documentation\nUnclear.\n## Code" + fenced("print(torch.f())")
     assert not take(report, "issue.md").faults_docs
+
+
+@pytest.mark.parametrize(
+    ("title", "call", "is_restored"),
+    [("Wrong with JIT", "f()", True), ("f is wrong", "f()", False), ("Wrong with JIT", "torch.jit.script(f)()", False)],
+)
+def test_a_commented_decorator_is_run_where_the_title_is_of_a_compiler_that_nothing_uses(
+    take, title, call, is_restored
+):
+    code = f"import torch\n#@torch.jit.script\ndef f():\n    print(torch.ones(1))\n{call}"
+    assert ("\n@torch.jit.script\n" in take(f"# {title}\n\nSee:" + fenced(code), "issue.md").script) == is_restored

@@ -646,3 +646,8 @@ def test_a_message_without_its_class_is_the_symptom_of_a_report_on_its_clarity(t
     body = fenced("torch.fold(torch.ones(3, 2))") + "gives" + fenced(message)
     assert take(f"# Clarity of the error from fold\n{body}", "issue.md").header.symptom.text == message
     assert take(f"# A question on fold\n{body}", "issue.md").header.symptom is None
+
+
+def test_the_complaint_of_a_macs_allocator_is_a_crash(take):
+    pasted = fenced("Python(71,0x10ab) malloc: Incorrect checksum for freed object 0x7f00")
+    assert take("I see" + pasted + "from" + fenced("torch.f(1)"), "issue.md").header.symptom.kind == "crash"

@@ -231,3 +231,8 @@ def test_a_release_that_runs_without_error_is_good_and_leaves_the_other_as_bad(t
     words = "From pytorch version 1.13.0, f gives nan. It runs without error in pytorch version 1.12."
     header = take(words + fenced("torch.f(1)"), "issue.md").header
     assert (header.bad, header.good) == ("1.13.0", "1.12.0")
+
+
+def test_a_release_that_later_ones_are_said_to_improve_on_is_not_good(take):
+    words = "It seems that this is fixed in versions newer than torch 2.1.1."
+    assert take(words + fenced("torch.f(1)"), "issue.md").header.good is None

@@ -429,3 +429,16 @@ def test_undecided_releases_that_print_alike_are_told_as_far_as_they_reach():
     near, pasted = prints("9.45\n10.80"), prints("9.48\n10.80")
     told = following("output", "9.48\n10.80", [near, near, pasted, near, near]).answer
     assert "It is the same back to 1.0.0." in told and f"It is the same up to {builds(5)[-1].version}." in told
+
+
+def test_a_rate_that_stays_is_not_taken_for_the_pasted_one_that_shrinks():
+    shrinking, steady = "0.0001\n1e-05\n1.0000000000000002e-06", "0.0001\n0.0001\n0.0001"
+    assert verdicts(following("output", shrinking, [prints(steady), prints(shrinking)])) == "pass fail"
+    assert edges(answer([prints(steady), prints(shrinking)], script=SCRIPT)[0])
+
+
+def test_a_wrong_line_among_repeated_ones_is_quoted_with_the_one_in_its_place():
+    rates = ["[0.20000000000000004]"] * 5, ["[0.020000000000000004]"] * 9
+    wrong, right = ("\n".join([*rates[0], each, *rates[1]]) for each in ("[0.002]", rates[1][0]))
+    told = following("output", wrong, [prints(wrong), prints(right)]).answer
+    assert "prints `[0.020000000000000004]` in place of `[0.002]`" in told
