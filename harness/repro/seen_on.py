@@ -34,7 +34,7 @@ _VERSIONS_HEADING = re.compile(r"(?i)\W{0,8}(versions?|environment)\W*$")
 _MENTION = re.compile(
     r"(?i)(?:(?P<named>\b(?:py)?torch[ =`-]{0,3}(?:version(?::| is)? [`'\"]{0,2}|release |nightly )?"
     r"|\b(?:in|on|with) (?:the )?(?:[a-z-]+ )?(?:version|release|stable) (?<!python version )(?<!numpy version )`?)"
-    rf"|^\W{{0,4}}|\b(?:in|on|with|since|to|from|under|using|until) `?){RELEASE}"
+    rf"|^\W{{0,4}}|\b(?:in|on|with|since|to|from|under|using|until|^not) `?){RELEASE}"
 )
 _CLAUSE_END = re.compile(r"(?i)[;,(] ?|\b(?:but|however|whereas|while|although|and (?![v\d])|(?=since|after))")
 _WORKS = re.compile(
@@ -180,8 +180,8 @@ def _mentions(prose: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _verdict(clause: str, before: str) -> str:
-    if re.match(r"(?i)not (in|on|with)\b", clause):
-        return {"works": "fails", "fails": "works"}.get(before, "")
+    if re.match(r"(?i)not ((in|on|with)\b|v?\d\.\d)", clause):
+        return {"works": "fails", "fails": "works", "bug": "works"}.get(before, "")
     how = stance(clause)
     if how == "actual" or re.search(r"(?i)\b(regress|stopped|broke)", clause):
         return "fails"

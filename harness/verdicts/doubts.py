@@ -177,6 +177,14 @@ def apart_from_the_report(evidence: Evidence, history: History) -> str:
     return ""
 
 
+def shows_where_it_worked(evidence: Evidence, history: History) -> str:
+    """The surest sign that what was read as the symptom is only context."""
+    good = evidence.question.good or evidence.question.repro.header.good
+    if not evidence.question.symptom or history.axis.position(good) not in history.bad_positions:
+        return ""
+    return f"The symptom also shows on {good}, which is said to work, so what follows may not be the reported bug."
+
+
 def maybe_lucky(history: History) -> str:
     rate = confidence.failure_rate(history.cells) or 1
     passing = (cell for edge in history.edges for cell in edge if not cell.bad and cell.shown.clean)

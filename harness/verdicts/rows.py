@@ -137,7 +137,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
         unknown += check or undecided.before_all_that_ran(evidence, history)
         return first + unmatched.not_ruled_out(evidence, history) + unknown
     found = answers.answer(evidence, history, edges)
-    if untied := doubts.fixed_only_here(evidence, history):
+    if untied := doubts.fixed_only_here(evidence, history) or doubts.shows_where_it_worked(evidence, history):
         return f"{untied} {found}"
     if not (first and history.seen):
         return found

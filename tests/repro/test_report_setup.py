@@ -236,3 +236,9 @@ def test_a_release_that_runs_without_error_is_good_and_leaves_the_other_as_bad(t
 def test_a_release_that_later_ones_are_said_to_improve_on_is_not_good(take):
     words = "It seems that this is fixed in versions newer than torch 2.1.1."
     assert take(words + fenced("torch.f(1)"), "issue.md").header.good is None
+
+
+@pytest.mark.parametrize("other", ["not 1.0.1", "not in 1.0.1"])
+def test_a_release_on_which_it_does_not_happen_is_good(take, other):
+    header = take(f"This happens using PyTorch 1.1.0 but {other}." + fenced("torch.f(1)"), "issue.md").header
+    assert (header.bad, header.good) == ("1.1.0", "1.0.1")

@@ -442,3 +442,9 @@ def test_a_wrong_line_among_repeated_ones_is_quoted_with_the_one_in_its_place():
     wrong, right = ("\n".join([*rates[0], each, *rates[1]]) for each in ("[0.002]", rates[1][0]))
     told = following("output", wrong, [prints(wrong), prints(right)]).answer
     assert "prints `[0.020000000000000004]` in place of `[0.002]`" in told
+
+
+@pytest.mark.parametrize(("first", "is_doubted"), [("7", True), ("8", False)])
+def test_a_symptom_that_shows_on_the_release_said_to_work_is_doubted_first(first, is_doubted):
+    told = following("output", "7", [prints(first), prints("7")], good="1.0.0", bad="1.1.0").answer
+    assert told.startswith("The symptom also shows on 1.0.0, which is said to work") == is_doubted
