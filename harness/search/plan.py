@@ -160,11 +160,11 @@ def _known(history: History, releases: Releases) -> list[Known | None]:
 
 
 def _hints(evidence: Evidence, history: History, goal: Goal, cached: Collection[str]) -> SearchHints:
-    question, header, axis = evidence.question, evidence.question.repro.header, history.axis
+    question, axis = evidence.question, history.axis
     releases = _releases(evidence, goal)
     indexes = {columns[0].position: index for index, columns in enumerate(releases)}
     nightlies = [index for index, columns in enumerate(releases) if _is_nightly(columns)]
-    hinted = *axis.around(question.reported_release), *axis.around(question.good or header.good)
+    hinted = *axis.around(question.reported_release), *axis.around(question.good_release)
     optional = {*nightlies, *devices.not_worth_running(evidence, releases)}
     spared = (*_among_stops(history), *_before_a_name_came(history))
     optional.update(indexes[position] for position in spared if position in indexes)

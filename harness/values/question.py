@@ -50,3 +50,7 @@ class Question(Struct, frozen=True, omit_defaults=True):
     @property
     def reported_release(self) -> str | None:
         return self.bad or self.repro.header.bad
+
+    @property
+    def good_release(self) -> str | None:
+        return self.good or self.repro.header.good

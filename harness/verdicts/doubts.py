@@ -113,7 +113,7 @@ def crash_after_a_refusal(evidence: Evidence, history: History) -> Edge | None:
 def maybe_older(evidence: Evidence, history: History) -> str:
     if edge := crash_after_a_refusal(evidence, history):
         return f" {name(edge[0].column)} may refuse something else in it: with other inputs the bug may be older."
-    if not (evidence.question.symptom and history.edges) or evidence.question.repro.header.good:
+    if not (evidence.question.symptom and history.edges) or evidence.question.good_release:
         return ""
     before, after = history.edges[0]
     if not (luck.runs_unchecked(before) and any(failure.is_fault_in_memory for failure in after.failures)):
@@ -179,7 +179,7 @@ def apart_from_the_report(evidence: Evidence, history: History) -> str:
 
 def shows_where_it_worked(evidence: Evidence, history: History) -> str:
     """The surest sign that what was read as the symptom is only context."""
-    good = evidence.question.good or evidence.question.repro.header.good
+    good = evidence.question.good_release
     if not evidence.question.symptom or history.axis.position(good) not in history.bad_positions:
         return ""
     return f"The symptom also shows on {good}, which is said to work, so what follows may not be the reported bug."

@@ -140,7 +140,7 @@ def judge(evidence: Evidence, axis: Axis, *, any_change: bool = False) -> Histor
             cells = cost.cells(evidence, cells, question.ratio)
         elif not hunting and question.repro.topic != "error" and output.applies(evidence, cells, by_failing=by_failing):
             noise = output.noise_in(evidence, cells)
-            cells = output.cells(evidence, axis, cells, noise)
+            cells = output.cells(evidence, axis, cells, noise, None if any_change else question.good_release)
     cells = luck.without_other_forms(luck.without_lucky_passes(evidence, cells))
     by_release = itertools.groupby((cell for cell in cells if cell.decided), lambda cell: cell.position)
     # A release that was only given as bad says nothing of whether what stops the script there is the bug.

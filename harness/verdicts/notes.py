@@ -66,7 +66,7 @@ def _wrong_hints(evidence: Evidence, history: History) -> list[str]:
     bad = question.bad or (None if question.repro.variant else header.bad)
     if question.symptom or (history.seen and not history.hunting):
         bad = None  # the answer itself says so
-    good = question.good or header.good
+    good = question.good_release
     may_print_it = history.by_output and (history.edges or (traits.prints and not traits.checks))
     found = []
     for cell in history.releases:

@@ -448,3 +448,8 @@ def test_a_wrong_line_among_repeated_ones_is_quoted_with_the_one_in_its_place():
 def test_a_symptom_that_shows_on_the_release_said_to_work_is_doubted_first(first, is_doubted):
     told = following("output", "7", [prints(first), prints("7")], good="1.0.0", bad="1.1.0").answer
     assert told.startswith("The symptom also shows on 1.0.0, which is said to work") == is_doubted
+
+
+def test_a_release_that_is_said_to_work_makes_no_failure_of_the_other_changes():
+    row = following("output", "7", [prints("8"), prints("7"), prints("9"), prints("5")], good="1.0.0")
+    assert "it prints something else from 1.2.0" in row.answer and "another place" not in row.answer

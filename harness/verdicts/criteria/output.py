@@ -73,7 +73,7 @@ def _twice_at_one_seed(evidence: Evidence, cell: Judged) -> list[tuple[printing.
     ]
 
 
-def cells(evidence: Evidence, axis: Axis, ran: list[Judged], noise: Noise) -> list[Judged]:
+def cells(evidence: Evidence, axis: Axis, ran: list[Judged], noise: Noise, good: str | None) -> list[Judged]:
     """`ran` says which columns ran to their end. With a good release, any other output than its own is a failure."""
     clean = [cell for cell in ran if cell.verdict == "pass"]
     shown = {cell.column.id: printed(evidence, cell) for cell in clean}
@@ -81,7 +81,6 @@ def cells(evidence: Evidence, axis: Axis, ran: list[Judged], noise: Noise) -> li
     def same(one: Judged, other: Judged) -> bool:
         return noise.same(shown[one.column.id], shown[other.column.id]) and not shift(evidence, noise, one, other)
 
-    good = evidence.question.good or evidence.question.repro.header.good
     reference = next((cell for cell in clean if cell.position == axis.position(good)), None)
     judged, stretch = {}, 0
     for index, cell in enumerate(clean):
