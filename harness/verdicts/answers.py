@@ -94,6 +94,8 @@ def for_the_rest(evidence: Evidence, history: History, edges: Attributed) -> str
 def _always(evidence: Evidence, history: History) -> str:
     if story.is_directed(history):
         last = history.releases[-1]
+        if not history.hunting:
+            return f"It fails on {_extent(history)}. On {name(last.column)} it {story.behaviour(history, last)}."
         if any(cell.position > last.position and cell.other_failure for cell in history.cells):
             return f"It {_fails(evidence, history)} up to {name(last.column)}, on {_extent(history)}."
         return f"It {_fails(evidence, history)} on {_extent(history)}."

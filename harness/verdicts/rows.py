@@ -144,7 +144,7 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
     doubt = doubts.only_a_class(evidence)
     if evidence.question.symptom and not doubt:
         doubt = doubts.apart_from_the_report(evidence, history)
-    return f"{first} Elsewhere: {found}{doubt}"
+    return f"{first} {'' if history.by_output else 'Elsewhere: '}{found}{doubt}"
 
 
 def _held(evidence: Evidence, history: History, edges: answers.Attributed) -> tuple[str, History] | None:

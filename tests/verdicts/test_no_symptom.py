@@ -580,3 +580,13 @@ def test_the_word_nan_in_a_label_is_not_a_nan_that_stays():
 def test_the_same_values_in_another_order_are_no_fix(after, is_doubted):
     row, _ = answer([prints("tensor([1., 0.])"), prints(after)], script="print(f())")
     assert ("the same values in another order" in row.answer) == is_doubted
+
+
+def test_with_no_symptom_a_crash_on_every_release_is_named():
+    assert "On 1.1.0 it crashes with signal 11 (SIGSEGV)." in answer([CRASH, CRASH])[0].answer
+
+
+def test_an_output_that_the_reported_release_shares_is_not_said_to_be_elsewhere():
+    truth = [CHECK, prints("0"), prints("0")]
+    told = answer(truth, script=SCRIPT, header={"bad": "1.1.0"}, topic="output")[0].answer
+    assert told.startswith("It runs to its end on 1.1.0, where the bug was reported. Where it runs to its end")

@@ -453,3 +453,8 @@ def test_a_symptom_that_shows_on_the_release_said_to_work_is_doubted_first(first
 def test_a_release_that_is_said_to_work_makes_no_failure_of_the_other_changes():
     row = following("output", "7", [prints("8"), prints("7"), prints("9"), prints("5")], good="1.0.0")
     assert "it prints something else from 1.2.0" in row.answer and "another place" not in row.answer
+
+
+def test_a_retyped_row_may_have_values_in_bold():
+    truth = [prints("tensor([[0, 1, 1],\n[1, 0, 0]])"), prints("tensor([[0, 0, 1],\n[1, 1, 0]])")]
+    assert verdicts(following("output", "0, **1**, 1\n1, **0**, 0", truth)) == "fail pass"

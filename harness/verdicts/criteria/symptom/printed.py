@@ -14,7 +14,7 @@ from harness.verdicts.failures import Failure, printing_of, without_incidentals
 from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
-_ONLY_RETYPED = re.compile(r", *(?=\))|(\+|torch\.)(?=(inf|nan)\b)")  # (3,) for a size, +inf, torch.nan
+_ONLY_RETYPED = re.compile(r", *(?=\))|(\+|torch\.)(?=(inf|nan)\b)|\*\*")  # (3,) for a size, +inf, torch.nan, bold
 _LISTED = re.compile(r"(?<=\w), +(?=[-\w][-\w., ]*$)", re.MULTILINE)  # as in `1, 2, 3` for what a loop prints
 _LARGEST_FLOAT = re.compile(r"(?<![\d.])(3\.4028\d*e\+38|1\.797[67]\d*e\+308)")
 _LONE_NAN = re.compile(r"tensor\(\[*nan\]*\)")  # retyped, it may have gained or lost its brackets
