@@ -17,7 +17,7 @@ RELEASE = (
     r"(?P<release>(?a:[012]\.\d{1,2}(?:\.\d{1,2})?(?:(?:a|b|rc)\d+)?(?:\.dev\d+)?))(?!\d|\.[x*])"
 )
 
-_IS = r"[\s*`'\":=]{1,12}"
+_IS = r"[\s*`'\":=]{1,24}"
 _EXAMPLE = r" \(e\.g\.[^)]{0,20}\)"  # the issue template's own
 _FIELD = re.compile(
     rf"(?i)^\W{{0,8}}(?:py)?torch(?:_version|\W{{1,4}}version|\.__version__|(?=\W{{0,2}}:)){_IS}(?:stable )?" + RELEASE

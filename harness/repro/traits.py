@@ -28,6 +28,7 @@ _CLOCK = re.compile(
 _LOGGERS = {"logging", "loguru", "traceback"}
 _RUN_OTHER_CODE = {"importlib", "os", "pickle", "runpy", "subprocess"}
 _WITHOUT_TORCH = sys.stdlib_module_names - _RUN_OTHER_CODE
+_NO_VALUE = re.compile(r"\b(shape|size|stride|len|dim|d?type|device|data_ptr)\b")
 _HASHING = {"set", "frozenset", "hash"}
 _RANDOM = re.compile(r"\b(rand|nn\.[A-Z])|(normal|uniform|bernoulli|multinomial|sample|dropout|RandomSampler)_?$")
 _COMPILER = re.compile(
@@ -133,7 +134,24 @@ def traits_of(script: str) -> Traits:
         made_at={starts.get(line, line): makers for line, makers in _made_at(nodes).items()},
         last_step=_last_step(tree.body, tree.body),
         only_numpy=modules - _WITHOUT_TORCH == {"numpy"},
+        compares_floats=_has_floats(nodes, names) and any(map(_compares_values, nodes)),
+        measures_size=any(name.endswith(("getsizeof", "getsize", "st_size")) for name in names),
     )
+
+
+def _has_floats(nodes: list[ast.AST], names: set[str]) -> bool:
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+    fractions = (value for value in constants if isinstance(value, float) and not value.is_integer())
+    return any(fractions) or any(map(_RANDOM.search, names))
+
+
+def _compares_values(node: ast.AST) -> bool:
+    match node:
+        case ast.Call():
+            return _called(node) in ("equal", "eq", "array_equal")
+        case ast.Compare(ops=[ast.Eq()], comparators=[other]):
+            return not isinstance(other, ast.Constant) and not _NO_VALUE.search(ast.unparse(node))
+    return False
 
 
 def _called(call: ast.Call) -> str:

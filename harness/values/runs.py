@@ -97,6 +97,8 @@ class Traits(Struct, frozen=True):
     made_at: dict[int, tuple[int, ...]] = {}  # for a line that calls an object, the lines that made the object
     last_step: tuple[int, ...] = ()  # where its last real work begins, as `Failure.place` gives a place
     only_numpy: bool = False  # it imports numpy, and nothing else that could run torch
+    compares_floats: bool = False  # for exact equality
+    measures_size: bool = False  # of an object or a file, in bytes
 
 
 class Workload(Struct, frozen=True, dict=True):

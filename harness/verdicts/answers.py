@@ -69,7 +69,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
     text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
-    text += doubts.maybe_wrong_before(evidence, history)
+    text += doubts.maybe_wrong_before(evidence, history) + doubts.maybe_only_rounding(evidence, history)
     text += other_errors.of_one_class(evidence, history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history)
     if varying := unsteady.in_words(evidence, history):
@@ -219,6 +219,8 @@ def _is_one_of_several_lines(evidence: Evidence, history: History) -> bool:
 
 def _fails(evidence: Evidence, history: History) -> str:
     """Pasted lines may only show how something works, so printing them is not called failing."""
+    if evidence.question.symptom and evidence.question.symptom.kind == "no error":
+        return "lacks the error"
     return "prints the reported lines" if _is_one_of_several_lines(evidence, history) else "fails"
 
 

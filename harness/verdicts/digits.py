@@ -58,6 +58,11 @@ def keep_their_size(these: Sequence[Line], those: Sequence[Line]) -> bool:
     )
 
 
+def differ_only_in_truth(these: Sequence[Line], those: Sequence[Line]) -> bool:
+    pairs = itertools.zip_longest(itertools.chain(*these), itertools.chain(*those), fillvalue="")
+    return {frozenset(pair) for pair in pairs if not same_token(*pair)} == {frozenset(("True", "False"))}
+
+
 def _decimals(lines: Sequence[Line]) -> list[float]:
     return [float(token) for line in lines for token in line if is_decimal(token)]
 

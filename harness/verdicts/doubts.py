@@ -1,14 +1,15 @@
 """What an answer adds to a history, so that it is not taken for more than was measured."""
 
+import itertools
 from collections.abc import Sequence
 
 from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import absence, confidence, luck, matching, reporter, rewording, undecided, unsteady
+from harness.verdicts import absence, confidence, digits, luck, matching, reporter, rewording, undecided, unsteady
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import quote
+from harness.verdicts.printing import lines_of, quote
 from harness.verdicts.story import listed, name, where
 
 
@@ -134,6 +135,18 @@ def maybe_wrong_before(evidence: Evidence, history: History) -> str:
     if before.bad or not before.shown.clean or any(cell.reason == before.reason for cell in later):
         return ""
     return f" Nothing says that the output of {name(before.column)} is right: if it is not, the bug is older."
+
+
+def maybe_only_rounding(evidence: Evidence, history: History) -> str:
+    """For a change in nothing but the answers to the script's comparisons."""
+    finished = [edge for edge in history.edges if all(cell.shown.clean for cell in edge)]
+    outputs = [[lines_of(cell.shown.outcome.stdout) for cell in edge] for edge in finished]
+    if not (evidence.traits.compares_floats and any(itertools.starmap(digits.differ_only_in_truth, outputs))):
+        return ""
+    return (
+        " The script compares floats exactly, so a change between `True` and `False` may be only one of rounding:"
+        " other inputs may differ on any release."
+    )
 
 
 def only_partly_before(evidence: Evidence, history: History) -> str:

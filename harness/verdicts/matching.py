@@ -30,6 +30,7 @@ _TYPE = re.compile(
 _ONLY_A_CLASS = re.compile(r"\w*(?:Error|Exception):?")
 _MISSING = re.compile(r"(?:No module named|has no attribute|cannot import name|keyword argument) '(?:\w+\.)*(\w+)'")
 _NAME_WITH_DIMENSIONS = re.compile(r"\b[a-zA-Z_]{3,}[123]d\b")  # its digit is all that tells conv1d from conv2d
+_OVERHEAD = 0.001  # of a size
 _NOT_FINITE = ("nan", "inf")
 
 Same = Callable[[str, str], bool]
@@ -160,6 +161,13 @@ def near_value(pasted: str, printed: str) -> bool:
         and float(pasted) != 0
         and math.isclose(float(pasted), float(printed), rel_tol=RELATIVE_TOLERANCE)
     )
+
+
+def near_size(pasted: str, printed: str) -> bool:
+    """A size in bytes has some overhead, which each Python and each format counts in its own way."""
+    if pasted.isdecimal() and printed.isdecimal():
+        return math.isclose(float(pasted), float(printed), rel_tol=_OVERHEAD)
+    return same_value(pasted, printed)
 
 
 def same_as_retyped(pasted: str, printed: str) -> bool:

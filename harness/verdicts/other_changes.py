@@ -3,6 +3,7 @@
 from harness.verdicts import (
     answers,
     differences,
+    doubts,
     lookalikes,
     matching,
     other_errors,
@@ -119,6 +120,8 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
         return True
     if not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history)):
         return True  # on another machine, one fault may end in another way
+    if _leads_to_the_crash(evidence, history, others):
+        return True
     symptom = evidence.question.symptom
     if symptom is None or symptom.kind != "output":
         return False
@@ -130,6 +133,13 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
     # Nothing says what is right, so any later output may be.
     without = (edge for edge in changes if edge[1].position not in history.bad_positions)
     return any(not before.bad and not after.bad for before, after in without)
+
+
+def _leads_to_the_crash(evidence: Evidence, history: History, others: answers.Attributed) -> bool:
+    """The error right before a crash came after a clean run, so it may be that crash in other words."""
+    crash = doubts.crash_after_a_refusal(evidence, history)
+    earlier = (edge for edge, _ in others if crash and edge[1].position <= crash[0].position)
+    return any(before.shown.clean and after.bad for before, after in earlier)
 
 
 def _is_of_warnings(evidence: Evidence, anything: History, edge: Edge) -> bool:

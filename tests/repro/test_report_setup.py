@@ -242,3 +242,7 @@ def test_a_release_that_later_ones_are_said_to_improve_on_is_not_good(take):
 def test_a_release_on_which_it_does_not_happen_is_good(take, other):
     header = take(f"This happens using PyTorch 1.1.0 but {other}." + fenced("torch.f(1)"), "issue.md").header
     assert (header.bad, header.good) == ("1.1.0", "1.0.1")
+
+
+def test_a_release_in_a_padded_column_is_read(take):
+    assert take("Odd:" + fenced("torch.f(1)") + "- torch:             2.0.1", "issue.md").header.bad == "2.0.1"

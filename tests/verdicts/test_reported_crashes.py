@@ -282,3 +282,12 @@ def test_an_error_that_the_script_catches_is_not_called_a_crash():
     truth = [CRASH, catching(other), catching(raises("RuntimeError", reported))]
     told = following("exception", reported, truth, script=CATCHES).answer
     assert "From 1.0.0 to 1.1.0 the same line crashes or raises another error (RuntimeError: a negative" in told
+
+
+def test_an_error_that_comes_between_a_clean_run_and_the_crash_may_be_the_same_bug():
+    told = following("crash", "", [PASS, CHECK, CRASH]).answer
+    assert "Other changes, which may be this bug's: it raises ValueError from 1.1.0" in told
+
+
+def test_a_missing_error_is_not_called_a_failure():
+    assert following("no error", "", [PASS, PASS]).answer.startswith("It lacks the error on every release")

@@ -458,3 +458,18 @@ def test_a_release_that_is_said_to_work_makes_no_failure_of_the_other_changes():
 def test_a_retyped_row_may_have_values_in_bold():
     truth = [prints("tensor([[0, 1, 1],\n[1, 0, 0]])"), prints("tensor([[0, 0, 1],\n[1, 1, 0]])")]
     assert verdicts(following("output", "0, **1**, 1\n1, **0**, 0", truth)) == "fail pass"
+
+
+@pytest.mark.parametrize(
+    ("compared", "is_doubted"), [("torch.equal(a, b)", True), ("a == b", True), ("a.shape == b.shape", False)]
+)
+def test_an_exact_comparison_of_floats_may_change_by_rounding_alone(compared, is_doubted):
+    script = f"import torch\na, b = torch.f(0.3)\nprint({compared})"
+    told = following("output", "False", [prints("False"), prints("True")], script=script).answer
+    assert ("may be only one of rounding" in told) == is_doubted
+
+
+@pytest.mark.parametrize(("printed", "expected"), [("sys.getsizeof(x)", "fail fail pass"), ("x", "pass fail pass")])
+def test_a_size_in_bytes_is_matched_but_for_its_overhead(printed, expected):
+    truth = [prints("4000072"), prints("4000056"), prints("100056")]
+    assert verdicts(following("output", "4000056", truth, script=f"import torch\nprint({printed})")) == expected

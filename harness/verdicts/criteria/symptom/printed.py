@@ -61,9 +61,11 @@ class ByOutput(BySymptom):
         return wrong[0].outcome.stdout if wrong and not self._reading_met_by([run for _, run in self._runs]) else ""
 
     def _readings(self) -> Iterator[tuple[Sequence[Line], matching.Same]]:
-        """The strictest first."""
+        """The strictest first, except that a size is never held to the byte."""
         pasted = lines_of(self._symptom.text)
         without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
+        if self._evidence.traits.measures_size:
+            yield pasted, matching.near_size
         if self._is_about_digits:
             yield pasted, digits.same_digits
             yield without_repeats, digits.same_digits
