@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from harness.errors import UsageError
 from harness.repro import devices, header
-from harness.repro.blocks import USES_GPU
 from harness.repro.commented import restore_decorators, restore_failing_lines
 from harness.repro.interactive import echo, echo_gradients, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
@@ -146,9 +145,8 @@ def _print_results(report: Report, changes: list[str]) -> None:
 
 def _shows_nothing(code: list[str]) -> bool:
     """Whether the bug can only lie in values that it does not print. A simulated GPU may have none to give."""
-    script = "\n".join(code)
-    traits = traits_of(script)
-    return not (traits.prints or traits.checks or USES_GPU.search(script))
+    traits = traits_of("\n".join(code).replace("cuda.manual_seed", "manual_seed"))  # seeding needs no GPU
+    return not (traits.prints or traits.checks or traits.mentions_cuda)
 
 
 def _is_about_a_result(report: Report) -> bool:

@@ -65,7 +65,7 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
         return None, silent  # what is wrong is more likely among the other lines
     if _breaks_off_early(wrong, tree, report) or _lead_to_a_lost_error(wrong, evidence):
         return None, silent
-    if lines and set(lines) < {each.text for each in right}:
+    if lines and Counter(lines) < Counter(each.text for each in right):
         return None, silent  # the line that differs from the expected ones was not read
     if not lines and (wrong or not expected):
         return None, silent

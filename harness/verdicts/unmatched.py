@@ -67,7 +67,8 @@ def changes_in_its_place(evidence: Evidence, history: History) -> list[tuple[Edg
         return []
     finished = [cell for cell in history.cells if cell.shown.clean]
     pasted, outputs = lines_of(symptom.text), {cell.shown.outcome.stdout for cell in finished}
-    missing = [line for line in pasted if not any(matching.times_printed([line], output) for output in outputs)]
+    unprinted = (line for line in pasted if not any(matching.times_printed([line], output) for output in outputs))
+    missing = list(itertools.islice(unprinted, 2))
     if len(missing) != 1 or len(pasted) == 1 or unsteady_among(evidence, finished)[0]:
         return []
     told = [(cell, _with_other_numbers(missing[0], pasted, cell)) for cell in finished]

@@ -343,7 +343,10 @@ def test_the_heading_of_a_parameter_does_not_end_a_paste(take):
     assert repro.header.symptom == Symptom("output", "1\ntensor([0.5])")
 
 
-@pytest.mark.parametrize(("set_up", "prints"), [("torch.cuda.manual_seed(0)", True), ("x = x.cuda()", False)])
+@pytest.mark.parametrize(
+    ("set_up", "prints"),
+    [("torch.cuda.manual_seed(0)", True), ("x = x.cuda()", False), ("x = torch.cuda.FloatTensor(1)", False)],
+)
 def test_seeding_a_gpu_does_not_keep_a_result_from_being_printed(take, set_up, prints):
     script = take("The result is odd." + fenced(f"x = torch.ones(1)\n{set_up}\ny = torch.f(x)"), "issue.md").script
     assert ("displayhook(y)" in script) == prints
@@ -384,3 +387,9 @@ def test_a_rough_figure_in_a_comment_is_no_output(take):
 @pytest.mark.parametrize(("title", "varies"), [("f is not reproducible", True), ("f is wrong, reproducibly", False)])
 def test_a_report_that_opens_on_results_that_vary(take, title, varies):
     assert take(f"# {title}\n" + fenced("print(torch.f(1))"), "issue.md").about_variation == varies
+
+
+def test_a_wrong_line_may_read_the_same_as_a_right_one_beside_it(take):
+    text = "Odd:" + fenced("print(torch.f(0))\nprint(torch.f(1))") + "It gives:" + fenced("False\nFalse")
+    symptom = take(text + "Expected output:" + fenced("True\nFalse"), "issue.md").header.symptom
+    assert symptom == Symptom("output", "False\nFalse", "True\nFalse")
