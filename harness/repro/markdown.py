@@ -99,7 +99,7 @@ def _as_plain_text(lines: list[str], marked: list[Block], steps: dict[int, str],
         for number, line in enumerate(_without_output(lines))
     ]
     blocks = _with_code([Block(list(range(len(bare))), bare, fenced=False)], changes)
-    return [replace(block, lines=without_preamble(block.lines, changes)) for block in blocks]
+    return [replace(block, lines=without_slips(without_preamble(block.lines, changes), changes)) for block in blocks]
 
 
 def _add_values_from_prose(lines: list[str], report: Report, changes: list[str]) -> None:

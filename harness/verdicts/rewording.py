@@ -117,14 +117,18 @@ def _last_change_of_error(history: History) -> list[Edge]:
 
 
 def loosely_before(evidence: Evidence, history: History) -> list[Judged]:
-    """The oldest releases that fail, for as long as their message has little in common with the reported one."""
+    """The oldest that fail, while their message has little of the reported one, or just differs if that is the bug."""
     symptom = evidence.question.symptom
     if symptom is None:
         return []
 
     def is_loose(cell: Judged) -> bool:
         raised = cell.failures[0].raised
-        if raised is None or not is_reworded(evidence, cell) or matching.refuse_alike(symptom.text, raised.message):
+        if raised is None or not is_reworded(evidence, cell):
+            return False
+        if evidence.question.repro.about_wording:
+            return True
+        if matching.refuse_alike(symptom.text, raised.message):
             return False
         return matching.exception_likeness(symptom.text, raised) < matching.ALIKE
 

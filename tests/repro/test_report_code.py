@@ -931,3 +931,8 @@ def test_a_commented_decorator_is_run_where_the_title_is_of_a_compiler_that_noth
 ):
     code = f"import torch\n#@torch.jit.script\ndef f():\n    print(torch.ones(1))\n{call}"
     assert ("\n@torch.jit.script\n" in take(f"# {title}\n\nSee:" + fenced(code), "issue.md").script) == is_restored
+
+
+def test_a_stray_space_is_mended_in_a_report_without_fences(take):
+    text = "## Bug\n\nThe index is odd.\n\n    import torch\n    t = torch.ones(2)\n     print(t.min())\n\nSee above."
+    assert "\nprint(t.min())" in take(text, "issue.md").script

@@ -651,3 +651,7 @@ def test_a_message_without_its_class_is_the_symptom_of_a_report_on_its_clarity(t
 def test_the_complaint_of_a_macs_allocator_is_a_crash(take):
     pasted = fenced("Python(71,0x10ab) malloc: Incorrect checksum for freed object 0x7f00")
     assert take("I see" + pasted + "from" + fenced("torch.f(1)"), "issue.md").header.symptom.kind == "crash"
+
+
+def test_a_title_that_says_a_message_does_not_match_is_about_its_wording(take):
+    assert take("# f: the error message does not match\n" + fenced("torch.f(1)"), "issue.md").about_wording

@@ -586,3 +586,12 @@ def test_the_change_that_brought_a_bad_message_is_not_its_fix():
     truth = [raises(kind, "check_bounds has no kernel for Long") for kind in ("RuntimeError", "NotImplementedError")]
     header = {"symptom": Symptom("exception", "NotImplementedError: check_bounds has no kernel for Long")}
     assert "may be its fix" not in answer(truth, script=SCRIPT, header=header, about_wording=True)[0].answer
+
+
+@pytest.mark.parametrize("about_wording", [True, False])
+def test_a_report_on_a_message_is_told_of_the_words_that_came_before_it(about_wording):
+    clear = raises("TypeError", "f(): argument 'size' must be tuple of ints, but found a float")
+    unclear = raises("TypeError", "f(): argument 'size' must be tuple of ints, not list")
+    header = {"symptom": Symptom("exception", f"TypeError: {unclear.raised.message}")}
+    told = answer([clear, unclear], script=SCRIPT, header=header, about_wording=about_wording)[0].answer
+    assert ("Up to 1.0.0 the error is worded otherwise" in told) == about_wording
