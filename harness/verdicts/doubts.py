@@ -1,6 +1,5 @@
 """What an answer adds to a history, so that it is not taken for more than was measured."""
 
-import itertools
 from collections.abc import Sequence
 
 from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
@@ -139,14 +138,17 @@ def maybe_wrong_before(evidence: Evidence, history: History) -> str:
 
 def maybe_only_rounding(evidence: Evidence, history: History) -> str:
     """For a change in nothing but the answers to the script's comparisons."""
-    finished = [edge for edge in history.edges if all(cell.shown.clean for cell in edge)]
-    outputs = [[lines_of(cell.shown.outcome.stdout) for cell in edge] for edge in finished]
-    if not (evidence.traits.compares_floats and any(itertools.starmap(digits.differ_only_in_truth, outputs))):
+    if not (evidence.traits.compares_floats and any(map(_changes_only_a_truth, history.edges))):
         return ""
     return (
         " The script compares floats exactly, so a change between `True` and `False` may be only one of rounding:"
         " other inputs may differ on any release."
     )
+
+
+def _changes_only_a_truth(edge: Edge) -> bool:
+    before, after = (lines_of(cell.shown.outcome.stdout) for cell in edge)
+    return all(cell.shown.clean for cell in edge) and digits.differ_only_in_truth(before, after)
 
 
 def only_partly_before(evidence: Evidence, history: History) -> str:
@@ -195,7 +197,7 @@ def shows_where_it_worked(evidence: Evidence, history: History) -> str:
     good = evidence.question.good_release
     if not evidence.question.symptom or history.axis.position(good) not in history.bad_positions:
         return ""
-    return f"The symptom also shows on {good}, which is said to work, so what follows may not be the reported bug."
+    return f"The symptom also shows on {good}, which is said to work, so what follows may not be the reported bug. "
 
 
 def maybe_lucky(history: History) -> str:

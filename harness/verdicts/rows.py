@@ -137,10 +137,10 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
         unknown += check or undecided.before_all_that_ran(evidence, history)
         return first + unmatched.not_ruled_out(evidence, history) + unknown
     found = answers.answer(evidence, history, edges)
-    if untied := doubts.fixed_only_here(evidence, history) or doubts.shows_where_it_worked(evidence, history):
+    if untied := doubts.fixed_only_here(evidence, history):
         return f"{untied} {found}"
     if not (first and history.seen):
-        return found
+        return doubts.shows_where_it_worked(evidence, history) + found
     doubt = doubts.only_a_class(evidence)
     if evidence.question.symptom and not doubt:
         doubt = doubts.apart_from_the_report(evidence, history)

@@ -473,3 +473,8 @@ def test_an_exact_comparison_of_floats_may_change_by_rounding_alone(compared, is
 def test_a_size_in_bytes_is_matched_but_for_its_overhead(printed, expected):
     truth = [prints("4000072"), prints("4000056"), prints("100056")]
     assert verdicts(following("output", "4000056", truth, script=f"import torch\nprint({printed})")) == expected
+
+
+def test_a_symptom_that_only_the_working_release_shows_opens_with_the_reported_one():
+    told = following("output", "7", [prints("7"), prints("8")], good="1.0.0", bad="1.1.0").answer
+    assert told.startswith("The reported symptom did not show on 1.1.0")
