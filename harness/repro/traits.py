@@ -103,7 +103,7 @@ def traits_of(script: str) -> Traits:
     modules = {module.partition(".")[0] for node in nodes for module in imported(node)}
     if any(name.endswith(("numpy", "__array__")) for name in names):
         modules.add("numpy")
-    starts = statement_starts(tree)
+    starts, uses_random = statement_starts(tree), any(map(_RANDOM.search, names))
     return Traits(
         checks=any(isinstance(node, ast.Assert | ast.Raise) for node in nodes) or any(map(_CHECK.fullmatch, called)),
         expects_error=any(name == "raises" or name.startswith("assertRaises") for name in called),
@@ -123,7 +123,7 @@ def traits_of(script: str) -> Traits:
         reads_cuda_version=any(name.endswith("version.cuda") for name in names),
         compiles=compiles_in(script),
         names_gpu_backend=any(re.fullmatch(r"nccl|cuda(:\d*)?", text) for text in strings),
-        uses_random=any(map(_RANDOM.search, names)),
+        uses_random=uses_random,
         seeds="manual_seed" in called,
         uses_hashes=bool(called & _HASHING) or any(isinstance(node, ast.Set | ast.SetComp) for node in nodes),
         modules=frozenset(modules),
@@ -134,15 +134,13 @@ def traits_of(script: str) -> Traits:
         made_at={starts.get(line, line): makers for line, makers in _made_at(nodes).items()},
         last_step=_last_step(tree.body, tree.body),
         only_numpy=modules - _WITHOUT_TORCH == {"numpy"},
-        compares_floats=_has_floats(nodes, names) and any(map(_compares_values, nodes)),
+        compares_floats=(uses_random or any(map(_is_a_fraction, nodes))) and any(map(_compares_values, nodes)),
         measures_size=any(name.endswith(("getsizeof", "getsize", "st_size")) for name in names),
     )
 
 
-def _has_floats(nodes: list[ast.AST], names: set[str]) -> bool:
-    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-    fractions = (value for value in constants if isinstance(value, float) and not value.is_integer())
-    return any(fractions) or any(map(_RANDOM.search, names))
+def _is_a_fraction(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, float) and not node.value.is_integer()
 
 
 def _compares_values(node: ast.AST) -> bool:

@@ -265,9 +265,8 @@ def _instead(history: History, edge: Edge) -> str:
 
 def _extent(history: History) -> str:
     releases = history.releases
-    first, last = name(releases[0].column), name(releases[-1].column)
     every = "tried" if len(releases) == len({cell.position for cell in history.cells}) else "decided"
-    return f"every release {every} ({f'{len(releases)} releases from {first} to {last}' if releases[1:] else first})"
+    return f"every release {every} ({story.span(releases)})"
 
 
 def _nothing_changes(evidence: Evidence, history: History) -> str:

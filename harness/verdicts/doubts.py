@@ -9,7 +9,7 @@ from harness.verdicts import absence, confidence, digits, luck, matching, report
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import lines_of, quote
-from harness.verdicts.story import listed, name, where
+from harness.verdicts.story import listed, name, span, where
 
 
 def maybe_intended(evidence: Evidence, history: History) -> str:
@@ -225,9 +225,7 @@ def stopped_at_a_limit(evidence: Evidence, history: History) -> str:
     telling = {*history.axis.around(evidence.question.reported_release), *(cell.position for cell in ran[-1:])}
     if not history.releases or telling.isdisjoint(cell.position for cell in stopped):
         return ""
-    first, last = name(stopped[0].column), name(stopped[-1].column)
-    which = f"{len(stopped)} releases from {first} to {last}" if stopped[1:] else first
-    return f"On {which}, {(stopped[-1].reason or '').rstrip('.')}: that may be the bug."
+    return f"On {span(stopped)}, {(stopped[-1].reason or '').rstrip('.')}: that may be the bug."
 
 
 def may_need_their_system(evidence: Evidence) -> str:

@@ -191,8 +191,9 @@ def times_printed(wanted: Sequence[Line], output: str, same: Same = same_value) 
 def replacement(pasted: Sequence[Line], wrong: str, other: str) -> tuple[str, str] | None:
     """The first lines of `wrong` that hold a pasted one and that `other` does not have, and what it has there."""
     old, new = (text.splitlines()[:_MOST_ALIGNED] for text in (wrong, other))
-    if len(old) == len(new) and (lost := [pair for pair in zip(old, new, strict=True) if _loses(pasted, *pair)]):
-        return lost[0]
+    in_step = zip(old, new, strict=True) if len(old) == len(new) else ()
+    if lost := next((pair for pair in in_step if _loses(pasted, *pair)), None):
+        return lost
     for change, *ends in difflib.SequenceMatcher(None, old, new).get_opcodes():
         gone, came = "\n".join(old[ends[0] : ends[1]]), "\n".join(new[ends[2] : ends[3]])
         if change != "equal" and _loses(pasted, gone, came):

@@ -20,6 +20,12 @@ def name(column: Column) -> str:
     return f"{column.release} ({_SOURCES[source]})" if source in _SOURCES else column.id
 
 
+def span(cells: Sequence[Judged]) -> str:
+    """Such as "6 releases from 1.0.0 to 1.4.0", or the name of the only one."""
+    first, last = name(cells[0].column), name(cells[-1].column)
+    return f"{len(cells)} releases from {first} to {last}" if cells[1:] else first
+
+
 def where(before: Judged, after: Judged, word: str = "in") -> str:
     first, second = name(before.column), name(after.column)
     if after.position > before.position + 1:

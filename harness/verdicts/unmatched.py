@@ -82,8 +82,9 @@ def changes_in_its_place(evidence: Evidence, history: History) -> list[tuple[Edg
 
 def _with_other_numbers(missing: Line, pasted: tuple[Line, ...], cell: Judged) -> str:
     """The printed line that has the missing one's words, if only one does that is not itself in the paste."""
-    others = (line for line in cell.shown.outcome.stdout.splitlines() if not set(lines_of(line)) <= set(pasted))
-    alike = [line for line in others if _words(lines_of(line)[0]) == _words(missing)]
+    known, wanted = set(pasted), _words(missing)
+    others = (line for line in cell.shown.outcome.stdout.splitlines() if not known.issuperset(lines_of(line)))
+    alike = [line for line in others if _words(lines_of(line)[0]) == wanted]
     return alike[0] if len(alike) == 1 else ""
 
 

@@ -7,7 +7,7 @@ from harness.verdicts.criteria.output import is_steady, printed, unsteady_few
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
 from harness.verdicts.printing import Line, same_lines
-from harness.verdicts.story import listed, name
+from harness.verdicts.story import listed, name, span
 
 _MOST_NAMED = 5  # releases
 
@@ -28,8 +28,7 @@ def in_words(evidence: Evidence, history: History) -> str:
     unsteady = releases(evidence, history)
     if not unsteady:
         return ""
-    names = [name(cell.column) for cell in unsteady]
-    which = f"{len(names)} releases from {names[0]} to {names[-1]}" if names[_MOST_NAMED:] else listed(names)
+    which = span(unsteady) if unsteady[_MOST_NAMED:] else listed([name(cell.column) for cell in unsteady])
     why = "as the report says" if evidence.question.repro.about_variation else "unlike most releases"
     told = f"Its output varies between runs on {which}, {why}: that may be the bug."
     earlier = [cell for cell in reversed(history.cells) if cell.position < unsteady[0].position]
@@ -38,9 +37,9 @@ def in_words(evidence: Evidence, history: History) -> str:
     before, after = (_while_unlike_the_rest(evidence, outputs, cells) for cells in (earlier, later))
     if odd := [name(cell.column) for cell in [*reversed(before), *after]]:
         told += f" It may be on {listed(odd)} too, whose output no other release has: garbage need not vary."
-    last = [*unsteady, *after][-1]
     if _may_be_steady_by_chance(history, unsteady):
         return f"{told} Releases between those were steady too, so a steady one after them shows no fix."
+    last = [*unsteady, *after][-1]
     steady = next((cell for cell in history.releases if cell.position == last.position + 1), None)
     if steady and is_steady(evidence, steady):
         told += f" It is steady again in {name(steady.column)}."
