@@ -6,9 +6,10 @@ from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.values.results import DECIDED, Cell
 from harness.verdicts import absence, confidence, digits, luck, matching, reporter, rewording, undecided, unsteady
+from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import lines_of, quote
+from harness.verdicts.printing import quote
 from harness.verdicts.story import listed, name, span, where
 
 
@@ -138,7 +139,7 @@ def maybe_wrong_before(evidence: Evidence, history: History) -> str:
 
 def maybe_only_rounding(evidence: Evidence, history: History) -> str:
     """For a change in nothing but the answers to the script's comparisons."""
-    if not (evidence.traits.compares_floats and any(map(_changes_only_a_truth, history.edges))):
+    if not (evidence.traits.compares_floats and any(_changes_only_a_truth(evidence, edge) for edge in history.edges)):
         return ""
     return (
         " The script compares floats exactly, so a change between `True` and `False` may be only one of rounding:"
@@ -146,8 +147,8 @@ def maybe_only_rounding(evidence: Evidence, history: History) -> str:
     )
 
 
-def _changes_only_a_truth(edge: Edge) -> bool:
-    before, after = (lines_of(cell.shown.outcome.stdout) for cell in edge)
+def _changes_only_a_truth(evidence: Evidence, edge: Edge) -> bool:
+    before, after = (printed(evidence, cell).lines for cell in edge)
     return all(cell.shown.clean for cell in edge) and digits.differ_only_in_truth(before, after)
 
 

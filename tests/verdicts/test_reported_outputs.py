@@ -469,6 +469,12 @@ def test_an_exact_comparison_of_floats_may_change_by_rounding_alone(compared, is
     assert ("may be only one of rounding" in told) == is_doubted
 
 
+def test_printing_the_version_does_not_hide_that_only_a_comparison_changed():
+    script = "import torch\na, b = torch.f(0.3)\nprint(torch.__version__)\nprint(a == b)"
+    told = following("output", "False", [prints("1.0.0\nFalse"), prints("1.1.0\nTrue")], script=script).answer
+    assert "may be only one of rounding" in told
+
+
 @pytest.mark.parametrize(("printed", "expected"), [("sys.getsizeof(x)", "fail fail pass"), ("x", "pass fail pass")])
 def test_a_size_in_bytes_is_matched_but_for_its_overhead(printed, expected):
     truth = [prints("4000072"), prints("4000056"), prints("100056")]
