@@ -53,6 +53,7 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
     leave_out_reruns(report, releases, changes)
     tree = parse("\n".join(report.code))
     evidence = gather(report, tree, releases)
+    report.opening = " ".join(evidence.opening)
     if survive_errors(report, tree, evidence, changes):
         report.code = echo_last(report.code)
         return None
@@ -69,7 +70,6 @@ def read_symptom(report: Report, releases: SeenOn, changes: list[str]) -> Sympto
     symptom = make_breaks_raise(
         report, parse("\n".join(report.code)), evidence, _choose(evidence, tree, output), changes
     )
-    report.opening = " ".join(evidence.opening)
     if checker := _checker_meant(report.opening, evidence, symptom):
         raise UsageError(
             f"the report is about what {checker} says of the code, which running it can't show. "

@@ -917,6 +917,11 @@ def test_a_script_about_what_an_error_leaves_behind_gets_past_it(take, execute):
     assert execute(take(f"# extend changes the list even after an error\n{code}", "issue.md")).stdout == "2\n"
 
 
+def test_a_report_about_what_an_error_leaves_behind_keeps_its_opening(take):
+    code = fenced("left = [1, 2]\nleft.extend(1 // n for n in (1, 0))  # this raises\nleft.count(1)")
+    assert take(f"# The list is non-deterministic after an error\n{code}", "issue.md").about_variation
+
+
 def test_a_heading_on_the_documentation_inside_a_bug_report_does_not_make_it_one_of_the_docs(take):
     report = "# f is odd\n## Bug\nTwo things.\n## Documentation\nUnclear.\n## Code" + fenced("print(torch.f())")
     assert not take(report, "issue.md").faults_docs
