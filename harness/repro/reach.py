@@ -83,10 +83,18 @@ def compiled_in_vain(tree: ast.Module) -> tuple[str, str] | None:
 
 
 def never_ends(tree: ast.Module) -> bool:
-    """Whether a `while True` is sure to run, and only an error can end it."""
-    loops = (node for node in sure_to_run(tree) if isinstance(node, ast.While))
-    endless = (loop for loop in loops if isinstance(loop.test, ast.Constant) and loop.test.value)
+    """Whether an endless loop is sure to run, and only an error can end it."""
+    endless = filter(_is_endless, sure_to_run(tree))
     return any(not any(map(_is_a_way_out, ast.walk(loop))) for loop in endless)
+
+
+def _is_endless(node: ast.AST) -> bool:
+    match node:
+        case ast.While(test=ast.Constant(value=condition)):
+            return bool(condition)
+        case ast.For(iter=ast.Call(func=function)):
+            return dotted(function).removeprefix("itertools.") in ("count", "cycle")
+    return False
 
 
 def _is_a_way_out(node: ast.AST) -> bool:

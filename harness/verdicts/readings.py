@@ -167,7 +167,7 @@ def unless_endless(reading: Reading, traits: Traits) -> Reading:
     if not (traits.never_ends and reading.failure and reading.failure.kind == "hang"):
         return reading
     observation = replace(reading.observation, outcome=replace(reading.outcome, advancing=True))
-    return Reading(observation, reading.fidelity, undecided="inconclusive", reason="its `while True` has no end")
+    return Reading(observation, reading.fidelity, undecided="inconclusive", reason="its loop has no end")
 
 
 def unless_misfit(reading: Reading, package: str) -> Reading:

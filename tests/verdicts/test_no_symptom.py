@@ -567,8 +567,9 @@ def test_an_error_where_a_wrong_result_was_reported_does_not_take_over_the_answe
 
 
 @pytest.mark.parametrize(("body", "verdict"), [("pass", "inconclusive"), ("if torch.f(): break", "fail")])
-def test_a_loop_with_no_way_out_does_not_hang(body, verdict):
-    assert verdicts(answer([HANG], script=f"import torch\nwhile True:\n    {body}\n")[0]) == verdict
+@pytest.mark.parametrize("loop", ["while True", "for i in count()", "for i in itertools.cycle([1])"])
+def test_a_loop_with_no_way_out_does_not_hang(loop, body, verdict):
+    assert verdicts(answer([HANG], script=f"import torch\n{loop}:\n    {body}\n")[0]) == verdict
 
 
 def test_the_word_nan_in_a_label_is_not_a_nan_that_stays():
