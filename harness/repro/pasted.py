@@ -10,12 +10,14 @@ from typing import Literal
 
 from harness.repro import statements
 from harness.repro.interactive import echo, is_magic, plain_line
+from harness.repro.printed import FRAME
 from harness.repro.syntax import dedent, dotted, first_line, indent_of, last_line, try_parse
 
 Kind = Literal["code", "value", "text", "unknown", "unclosed"]
 
 OUTPUT_BEGINS = re.compile(
-    r"""(>+\ ?)?(Traceback\ \(most | File\ ".*",\ line\ \d | -{20,} | \w+\s+Traceback\ \(
+    rf"(>+\ ?)?((?-x:{FRAME.pattern})"
+    r""" | Traceback\ \(most | -{20,} | \w+\s+Traceback\ \(
     | [\w.]*(Error|Exception|Warning|Interrupt)(:\s|:$|$) | \S+:\d+:\ \w*Warning: | /\S+:\d+:\s | Out\[\d+\]:
     | Segmentation\ fault | Aborted | Floating\ point\ exception | Fatal\ Python\ error | terminate\ called
     | graph\((%|\):$) | Collecting\ environment\ information | PyTorch\ version:

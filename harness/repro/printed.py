@@ -10,7 +10,12 @@ from harness.repro.wording import CRASH
 
 ERROR_NAME = r"(?:[a-z_]\w*\.){0,6}(?:_?[A-Z]\w*)?(?:Error|Exception)"
 CHAINED = re.compile(r"During handling of the above|The above exception was the direct cause")
-TRACEBACK = re.compile(r'Traceback \(most recent|^File ".*", line \d')
+# The head of a frame: Python's, and then those of IPython's several versions.
+FRAME = re.compile(
+    r'File ".*", line \d|(<ipython-input-[\w-]+>|\S*[/\\]\w+\.py) in [\w<]|Cell In ?\[\d+\], line \d'
+    r"|(File \S+:\d+|Input In \[\d+\]), in [\w<]"
+)
+TRACEBACK = re.compile(rf"Traceback \(most recent|^(?:{FRAME.pattern})")
 IPYTHON_PROMPT = r"(?:In ?|n )\[[\d *]*\]:"  # a selection often misses the first letter
 DEBUGGER_PROMPT = re.compile(r"\s*(\(Pdb\+*\)|ipdb>)(?= |$)")
 SCRIPT_MARKER = "<--- HERE"  # under the source that TorchScript quotes in an error

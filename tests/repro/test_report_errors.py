@@ -655,3 +655,20 @@ def test_the_complaint_of_a_macs_allocator_is_a_crash(take):
 
 def test_a_title_that_says_a_message_does_not_match_is_about_its_wording(take):
     assert take("# f: the error message does not match\n" + fenced("torch.f(1)"), "issue.md").about_wording
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "<ipython-input-3-28ec5aecf51c> in f(x)",
+        "/tmp/ipykernel_7/81.py in f(x)",
+        "Cell In[3], line 2, in f(x)",
+        "Input In [3], in f(x)",
+        "File ~/work/a.py:2, in f(x)",
+    ],
+)
+def test_a_frame_of_ipythons_ends_the_code_though_the_traceback_has_lost_its_head(take, frame):
+    code = "import torch\ndef f(x):\n    assert x\ntorch.trace(f)"
+    pasted = f"{frame}\n      1 def f(x):\n----> 2     assert x\n...\nTraceError: no control flow"
+    repro = take("It fails:" + fenced(f"{code}\n\n{pasted}"), "issue.md")
+    assert (repro.script.strip(), repro.header.symptom) == (code, Symptom("exception", "TraceError: no control flow"))
