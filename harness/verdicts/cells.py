@@ -59,6 +59,11 @@ class Judged(Struct, frozen=True):
     def bad(self) -> bool:
         return self.verdict in BAD
 
+    @property
+    def crashes(self) -> bool:
+        """In any run. A fault in memory may let the others go on to an ordinary error."""
+        return any(failure.is_crash for failure in self.failures)
+
 
 def judge_columns(
     evidence: Evidence,
@@ -83,6 +88,7 @@ def _cell(column: Column, runs: list[Reading], judge: Callable[[int, Reading], R
         (run, Result(run.undecided, run.reason) if run.undecided else judge(column.position, run)) for run in runs
     ]
     failed = [(run, result.failure) for run, result in results if result.failure]
+    failed.sort(key=lambda each: not each[1].is_crash)
     passed = [(run, result) for run, result in results if result.verdict == "pass"]
     clean = passed or [(run, result) for run, result in results if run.clean and not result.failure]
     if failed:

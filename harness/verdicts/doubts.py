@@ -64,7 +64,7 @@ def may_need_a_sanitizer(evidence: Evidence, history: History) -> bool:
     """A build with one stops at faults that a wheel runs past, and is often made without the wheel's libraries."""
     symptom = evidence.question.symptom
     is_its_fault = symptom.kind == "crash" if symptom else not history.hunting
-    crashes = any(failure.is_crash for cell in history.releases for failure in cell.failures)
+    crashes = any(cell.crashes for cell in history.releases)
     return evidence.question.repro.topic == "sanitizer" and is_its_fault and not crashes
 
 

@@ -98,6 +98,8 @@ def differ(before: Judged, after: Judged) -> bool:
         return True
     if before.bad and after.shown.removed and not before.shown.removed:
         return True
+    if before.crashes != after.crashes:
+        return True
     pairs = itertools.product(set(before.failures), set(after.failures))
     return before.bad and not any(same_failure(a, b) and a.is_crash == b.is_crash for a, b in pairs)
 

@@ -13,6 +13,11 @@ def crashes_by_chance(cell: Judged) -> bool:
     return cell.verdict == "flaky" and all(failure.kind == "signal" for failure in cell.failures)
 
 
+def faults_now_and_then(cell: Judged) -> bool:
+    """Whether the other runs end well or in an ordinary error."""
+    return 0 < sum(failure.is_fault_in_memory for failure in cell.failures) < len(cell.runs)
+
+
 def runs_unchecked(cell: Judged) -> bool:
     """It passes, and no error of torch's has taken the crash's place."""
     return cell.verdict == "pass" and cell.shown.clean and not cell.reason

@@ -15,7 +15,7 @@ from harness.knowledge.packages import COMPANIONS, TORCHS_OWN, package_of
 from harness.values.axis import Axis, Column
 from harness.values.observation import SCRIPT, Raised
 from harness.values.runs import EnvironmentSpec, Run, Workload, python_number
-from harness.verdicts import absence
+from harness.verdicts import absence, luck
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
@@ -56,6 +56,8 @@ def attribute(evidence: Evidence, history: History, edge: Edge) -> Attribution:
         return Attribution(None, differs)
     movable = {name: versions for name, versions in differs.items() if name not in COMPANIONS}
     for owner, left, right in _experiments(edge, movable, evidence.workload):
+        if owner != "torch" and any(map(luck.faults_now_and_then, edge)):
+            continue  # any other package moves what lies in memory, and so may hide the fault or show it
         sides = {edge[0].column.id: left, edge[1].column.id: right}
         if pending := _pending(evidence, history, edge, (left, right)):
             return Attribution(None, differs, pending)

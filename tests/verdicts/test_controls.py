@@ -395,3 +395,12 @@ def test_in_a_report_of_results_that_vary_the_releases_that_do_are_told_though_t
     told = answer(truth, script="print(1)", about_variation=about_variation)[0].answer
     assert told.startswith("Its output varies between runs on 6 releases from 1.0.0 to") == about_variation
     assert (f"It is steady again in {builds(8)[6].version}." in told) == about_variation
+
+
+def test_python_is_not_blamed_for_a_fault_in_memory_that_comes_only_now_and_then():
+    def truth(run):
+        is_hit = run.build.version < "2" and run.package.python == "3.7" and run.repeat != 1
+        return Outcome(-11, seconds=0.1) if is_hit else FAIL
+
+    row, _ = answer(truth, columns=COLUMNS, info=set_up, script="import torch\nf()")
+    assert owners(row)[-1] == ("2.0.0", None)

@@ -591,3 +591,12 @@ def test_an_output_that_the_reported_release_shares_is_not_said_to_be_elsewhere(
     truth = [CHECK, prints("0"), prints("0")]
     told = answer(truth, script=SCRIPT, header={"bad": "1.1.0"}, topic="output")[0].answer
     assert told.startswith("It runs to its end on 1.1.0, where the bug was reported. Where it runs to its end")
+
+
+def test_a_crash_in_only_some_runs_is_not_hidden_by_the_error_that_the_others_share():
+    def by_chance(run):
+        return CRASH if run.process == "quick" and run.repeat == 1 else FAIL
+
+    row, _ = answer([FAIL, by_chance, FAIL])
+    assert edges(row) == [("changed", "1.1.0"), ("changed", "1.1.1")]
+    assert "It crashes with signal 11 (SIGSEGV) from 1.1.0" in row.answer
