@@ -23,6 +23,7 @@ def next_columns(evidence: Evidence, history: History, releases: Releases) -> li
     return (
         _for_the_reported_words(evidence, history, landmarks)
         or _between_other_outputs(evidence, history, landmarks)
+        or _before_the_report(evidence, history, landmarks)
         or _dating_the_words(evidence, history, unrun)
         or _beside_the_unsteady(evidence, history, releases)
     )
@@ -82,6 +83,15 @@ def _between_other_outputs(evidence: Evidence, history: History, landmarks: Rele
     passing = (pair for pair in itertools.pairwise(finished) if not any(cell.bad for cell in pair))
     unlike = (pair for pair in passing if not same_lines(*(printed(evidence, cell).lines for cell in pair)))
     return _middle(unlike, landmarks)
+
+
+def _before_the_report(evidence: Evidence, history: History, landmarks: Releases) -> list[Column]:
+    """A report often follows a change, which halving misses if the output has gone back to that of older releases."""
+    reported = history.axis.around(evidence.question.reported_release)
+    if not (history.by_output and reported):
+        return []
+    series = [position for position in range(min(reported) + 1) if history.axis.opens_series(position)]
+    return next((columns for columns in landmarks if columns[0].position in series[-2:-1]), [])
 
 
 def _dating_the_words(evidence: Evidence, history: History, unrun: Releases) -> list[Column]:

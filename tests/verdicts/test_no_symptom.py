@@ -600,3 +600,10 @@ def test_a_crash_in_only_some_runs_is_not_hidden_by_the_error_that_the_others_sh
     row, _ = answer([FAIL, by_chance, FAIL])
     assert edges(row) == [("changed", "1.1.0"), ("changed", "1.1.1")]
     assert "It crashes with signal 11 (SIGSEGV) from 1.1.0" in row.answer
+
+
+def test_the_series_before_the_reported_one_is_run_though_older_and_newer_ones_print_the_same():
+    truth = [prints("1"), *[prints("2")] * 10, prints("3"), prints("3"), *[prints("2")] * 4]
+    reported = builds(len(truth))[13].version
+    row, _ = answer(truth, every=False, script=SCRIPT, header={"bad": reported})
+    assert edges(row)[-1] == ("changed", reported)
