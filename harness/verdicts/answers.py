@@ -71,7 +71,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
     text += doubts.maybe_wrong_before(evidence, history) + doubts.maybe_only_rounding(evidence, history)
     text += other_errors.of_one_class(evidence, history)
-    text += doubts.before_the_name_came(history) + undecided.too_old(history)
+    text += doubts.before_the_name_came(history) + undecided.too_old(history) + other_errors.before_the_crash(history)
     if varying := unsteady.in_words(evidence, history):
         text = f"{varying} {text}"
     elif history.noise and not _is_all_noise(evidence, history) and ignored(evidence, history.releases, history.noise):

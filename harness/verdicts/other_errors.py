@@ -78,6 +78,24 @@ def check_for_an_unseen_crash(evidence: Evidence, history: History) -> str:
     )
 
 
+def lost_check(history: History) -> list[Edge]:
+    """The oldest release decided crashes, and the one before it refuses the script at an earlier line."""
+    if not (history.hunting and history.releases and history.releases[0].crashes):
+        return []
+    before, first = history.before_the_decided, history.releases[0]
+    if not (before and before.other_failure and before.shown.failure and _is_a_check(before)):
+        return []
+    return [(before, first)] if before.shown.failure.stops_before(first.failures[0]) else []
+
+
+def before_the_crash(history: History) -> str:
+    return "".join(
+        f" On {name(before.column)} {(before.reason or '').rstrip('.')}. If torch is right to refuse that, the bug"
+        f" began {where(before, first)}, with the loss of that check."
+        for before, first in lost_check(history)
+    )
+
+
 def _is_refusal(last_bad: Judged, cell: Judged) -> bool:
     """A check on the way to where the release before it had the bug."""
     return cell.other_failure and cell.position == last_bad.position + 1 and _is_a_check(cell)

@@ -138,7 +138,8 @@ def too_old(history: History) -> str:
     if not (first.bad and before and before.verdict == "unsupported" and before.shown.failure):
         return ""
     error = before.shown.failure.raised
-    if first.failures[0].is_crash and error and by_an_operator(error) and not lacks_name(error):
+    is_at_the_crash = first.crashes and not before.shown.failure.stops_before(first.failures[0])
+    if is_at_the_crash and error and by_an_operator(error) and not lacks_name(error):
         return (
             f" {name(before.column)} refuses the script ({_signature(before)}), so with these inputs the bug began"
             f" {where(before, first)}."

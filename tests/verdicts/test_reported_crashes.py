@@ -291,3 +291,14 @@ def test_an_error_that_comes_between_a_clean_run_and_the_crash_may_be_the_same_b
 
 def test_a_missing_error_is_not_called_a_failure():
     assert following("no error", "", [PASS, PASS]).answer.startswith("It lacks the error on every release")
+
+
+def test_a_check_on_the_way_that_is_lost_may_be_the_start_of_a_crash():
+    told = following("crash", "", [EARLIER, EARLIER, CRASH, CRASH]).answer
+    assert "On 1.1.0 it stops earlier, at line 2: ValueError: can't read that array. If torch is right" in told
+    assert "the bug began in 1.1.1" in told and "Other changes" not in told
+
+
+def test_an_input_that_can_not_be_made_does_not_date_a_crash():
+    told = following("crash", "", [raises("RuntimeError", "uniform_ is not supported for Half", line=2), CRASH]).answer
+    assert "1.0.0 can't run the script" in told and "began" not in told
