@@ -1,15 +1,18 @@
-"""A line that starts a script with torchrun, or with the launcher before it."""
+"""A line that starts a script: with `python`, with torchrun, or with the launcher before it."""
 
 import re
 import shlex
 
 from msgspec import Struct
 
+from harness.repro.wording import sets_code_aside
+
 MOST_RANKS = 16
 _LINE = re.compile(
     r"""\b(torchrun|torch\.distributed\.(?:run|launch))((?: +[^\s`"]+){0,30}?) +([\w./-]+\.py)\b([^`\n]{0,500})"""
 )
 _PROSE_OPTION = re.compile(r"\btorchrun\b[^`\n]{0,200}?--nproc[-_]per[-_]node[= ]\w+")
+_PYTHON_LINE = re.compile(r"[\s$>`#]*(?:\w+=\S+ +)*python[\d.]* +[\w./-]+\.py +([^`\n]{1,500})")
 
 
 class Launch(Struct, frozen=True):
@@ -38,10 +41,26 @@ def launch_in(text: str) -> Launch | None:
     return launch_of("torchrun", mention[0]) if mention else None
 
 
+def arguments_in(text: str) -> tuple[str, ...]:
+    """Those of the first line that runs a file with `python`, and is not given as a contrast or a remedy."""
+    lead_in = ""
+    for line in text.split("\n"):
+        if found := _PYTHON_LINE.match(line):
+            if not (sets_code_aside(lead_in) or sets_code_aside(line)) and (words := _words(found[1])):
+                return words
+        elif line.strip() and not line.lstrip().startswith("```"):
+            lead_in = line
+    return ()
+
+
 def _arguments(rest: str) -> tuple[str, ...]:
     """Only if they begin with an option: otherwise the sentence has gone on."""
-    words = re.split(r"\s(?:#|\d?>|\||&)", rest)[0].strip()
+    return _words(rest) if rest.lstrip().startswith("-") else ()
+
+
+def _words(rest: str) -> tuple[str, ...]:
+    """Up to a comment, a redirection or the next command."""
     try:
-        return tuple(shlex.split(words)) if words.startswith("-") else ()
+        return tuple(shlex.split(re.split(r"(?:^|\s)(?:#|\d?>|\||&)", rest)[0]))
     except ValueError:
         return ()

@@ -21,7 +21,7 @@ from harness.repro.cases import with_every_crash
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
 from harness.repro.last_step import add_last_step, failing_code, missing_step
-from harness.repro.launchers import launch_in
+from harness.repro.launchers import arguments_in, launch_in
 from harness.repro.min_python import OLDEST, min_python
 from harness.repro.project import is_project, is_test_file, load_project
 from harness.repro.project.added import Added, from_options
@@ -211,6 +211,15 @@ def _with_ranks(header: Header, draft: Repro, intake: Intake, changes: list[str]
     return replace(header, ranks=launch.ranks, args=header.args or launch.args)
 
 
+def _with_arguments(header: Header, draft: Repro, intake: Intake, changes: list[str]) -> Header:
+    """The text's, where the code reads some and neither an option nor the header gives any."""
+    reads_them = re.search(r"\b(argv|parse_(known_)?args)\b", intake.script)
+    args = arguments_in(draft.script) if reads_them and not (intake.is_bare or header.args) else ()
+    if args:
+        changes.append(f"It runs with the arguments {shlex.join(args)}, as the report says.")
+    return replace(header, args=header.args or args)
+
+
 def _with_variables(header: Header, intake: Intake, changes: list[str]) -> Header:
     """The text's, where neither an option, the header nor the code sets them."""
     added = {name: value for name, value in intake.variables.items() if name not in header.env}
@@ -264,7 +273,9 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
     metadata = headers.read(intake.script)
     header = _with_reported(metadata.header, intake)
     header = replace(header, args=header.args + draft.header.args, env=header.env | draft.header.env)
-    header = _with_variables(_with_ranks(header, draft, intake, changes), intake, changes)
+    header = _with_ranks(header, draft, intake, changes)
+    header = _with_arguments(header, draft, intake, changes)
+    header = _with_variables(header, intake, changes)
     headers.check(header)
     script = _completed(draft, intake, changes)
 

@@ -246,3 +246,20 @@ def test_a_release_on_which_it_does_not_happen_is_good(take, other):
 
 def test_a_release_in_a_padded_column_is_read(take):
     assert take("Odd:" + fenced("torch.f(1)") + "- torch:             2.0.1", "issue.md").header.bad == "2.0.1"
+
+
+@pytest.mark.parametrize(
+    ("words", "args"),
+    [
+        ("These crash:" + fenced("python a.py 5 'b c'\npython a.py 6 d"), ("5", "b c")),
+        ("This works:" + fenced("$ python a.py 1") + "but this does not:" + fenced("$ python3 a.py 2 > log"), ("2",)),
+        (fenced("python a.py --size 1  # fine\npython a.py --size 2  # crashes"), ("--size", "2")),
+        (fenced("python a.py  # crashes"), ()),
+        ("Running python a.py is enough to crash it.", ()),
+    ],
+)
+def test_a_script_that_reads_arguments_gets_those_of_the_reports_command(take, words, args):
+    text = "Odd:" + fenced("import sys, torch\ntorch.f(sys.argv[1:])") + words
+    assert take(text, "issue.md").header.args == args
+    assert take(text, "issue.md", args=["7"]).header.args == ("7",)
+    assert take(text.replace("sys.argv[1:]", "1"), "issue.md").header.args == ()
