@@ -103,7 +103,7 @@ ANY_FAILURE = re.compile(
 _WANTS_ERROR = re.compile(
     rf"""(?ix)\b(should|must|ought\ to|supposed\ to|needs?\ to|expect\w*\b[^,;]{{0,60}}?\ to
         | (suggest|propose|recommend)\ that\b[^,;]{{0,60}}? | (better|nice|good|helpful|safer)\ (to|if\ \S+))
-      \ (?!not\b|never\b)(\w+\ )?
+      \ (?!not\b|never\b)((most|very|at)\ )?(\w+\ )?
       (raise|throw|error|fail|refuse|reject|complain|check|validate|be\ (rejected|refused|disallowed|an\ error)
         | (give|get|see|produce|report|return|result\ in|trigger)\ an?\ (\w+\ )?{_AN_ERROR})
     | {_AN_ERROR}\W{{0,2}}\ (\w+\ )?(should\ be|must\ be|to\ be|is\ expected|was\ expected)\b(?!\ (more|clear|better))

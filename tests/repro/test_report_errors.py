@@ -672,3 +672,8 @@ def test_a_frame_of_ipythons_ends_the_code_though_the_traceback_has_lost_its_hea
     pasted = f"{frame}\n      1 def f(x):\n----> 2     assert x\n...\nTraceError: no control flow"
     repro = take("It fails:" + fenced(f"{code}\n\n{pasted}"), "issue.md")
     assert (repro.script.strip(), repro.header.symptom) == (code, Symptom("exception", "TraceError: no control flow"))
+
+
+@pytest.mark.parametrize("wish", ["should most likely error", "should at least raise", "should probably fail"])
+def test_a_hedged_wish_for_an_error_is_one(take, wish):
+    assert take("Odd:" + fenced("torch.f(9)") + f"It {wish} here.", "issue.md").header.symptom == Symptom("no error")
