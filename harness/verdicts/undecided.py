@@ -139,7 +139,7 @@ def too_old(history: History) -> str:
         return ""
     error = before.shown.failure.raised
     is_at_the_crash = first.crashes and not before.shown.failure.stops_before(first.failures[0])
-    if is_at_the_crash and error and by_an_operator(error) and not lacks_name(error):
+    if is_at_the_crash and error and by_an_operator(error) and not before.shown.removed:
         return (
             f" {name(before.column)} refuses the script ({_signature(before)}), so with these inputs the bug began"
             f" {where(before, first)}."

@@ -302,3 +302,9 @@ def test_a_check_on_the_way_that_is_lost_may_be_the_start_of_a_crash():
 def test_an_input_that_can_not_be_made_does_not_date_a_crash():
     told = following("crash", "", [raises("RuntimeError", "uniform_ is not supported for Half", line=2), CRASH]).answer
     assert "1.0.0 can't run the script" in told and "began" not in told
+
+
+def test_a_keyword_that_is_too_new_does_not_date_a_crash():
+    truth = [raises("TypeError", "f() got an unexpected keyword argument 'pad'"), CRASH]
+    told = following("crash", "", truth, script="import torch\nx = 1\ntorch.f(x, pad=0)").answer
+    assert "1.0.0 can't run the script" in told and "began" not in told
