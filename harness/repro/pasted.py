@@ -72,7 +72,7 @@ def sift(lines: list[str], changes: list[str], known: set[str], *, strict: bool 
         if not text or output_indent is not None:
             pass
         elif text.startswith("#"):
-            kept[index] = line.removeprefix(margin or indent)
+            kept[index] = line.removeprefix(indent if margin is None else margin)
             shown |= {last_code} if _SHOWS_A_VALUE.match(text) and index == last_code else set()
         elif is_magic(line) and not text.endswith("?"):
             kept[index] = plain_line(line.removeprefix(indent if margin is None else margin), changes)

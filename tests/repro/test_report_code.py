@@ -941,3 +941,10 @@ def test_a_commented_decorator_is_run_where_the_title_is_of_a_compiler_that_noth
 def test_a_stray_space_is_mended_in_a_report_without_fences(take):
     text = "## Bug\n\nThe index is odd.\n\n    import torch\n    t = torch.ones(2)\n     print(t.min())\n\nSee above."
     assert "\nprint(t.min())" in take(text, "issue.md").script
+
+
+def test_a_comment_in_a_body_keeps_its_indentation_which_torchscript_needs(take):
+    code = (
+        "import torch\nclass M(torch.nn.Module):\n    def forward(self):\n        # one\n        return 1\nprint(M()())"
+    )
+    assert take(f"It is odd on my machine:\n{code}", "issue.md").script.strip() == code
