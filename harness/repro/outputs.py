@@ -93,9 +93,10 @@ def _breaks_off_early(values: list[Shown], tree: ast.Module, report: Report) -> 
 
 
 def _lead_to_a_lost_error(values: list[Shown], evidence: Evidence) -> bool:
-    """What is printed on the way to a traceback is not the bug, even where the paste ends before the error."""
+    """What is printed or noted on the way to a traceback is not the bug, even where the paste ends before the error."""
     cut_short = evidence.with_traceback - {each.block for each in evidence.shown if each.kind == "exception"}
-    return any(each.source == "pasted" and each.block in cut_short for each in values)
+    are_notes = all(each.source == "comment" and each.stance == "neutral" for each in values)
+    return any(each.block in cut_short for each in values) or bool(values and are_notes and cut_short)
 
 
 def _fence_left_open(report: Report) -> int | None:

@@ -138,7 +138,7 @@ _FAULTS_A_MESSAGE = re.compile(
 )
 _BUILTIN_ERROR = re.compile(r"(?i)\b(assertion|attribute|index|key|overflow|recursion|runtime|type|value) ?error\b")
 _OR_ELSE = re.compile(
-    r"(?i)\beither\b.*\bor\b"
+    r"(?i)\beither\b.*\bor\b|^\W*((short of|failing|barring) that|alternatively)"
     r"|\bor,? (at (the very )?least|else|(it )?should|return|give|produce|be|work|raise|throw|error|an? e)"
 )
 

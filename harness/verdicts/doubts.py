@@ -185,6 +185,8 @@ def apart_from_the_report(evidence: Evidence, history: History) -> str:
     # A nightly does not descend from the patch releases before it, and may lack their fixes.
     earlier = (cell.position for cell in history.releases if failing[-1] < cell.position <= min(reported))
     if any(history.reported is not None or history.axis.opens_series(position) for position in earlier):
+        if evidence.question.symptom and evidence.question.symptom.kind == "no error":
+            return " The reported release has that error already, so it may be the bug itself, and that fix its start."
         return (
             " It goes before the reported release, so it is another bug, or the reported one needs more than was run."
         )

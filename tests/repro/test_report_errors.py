@@ -677,3 +677,16 @@ def test_a_frame_of_ipythons_ends_the_code_though_the_traceback_has_lost_its_hea
 @pytest.mark.parametrize("wish", ["should most likely error", "should at least raise", "should probably fail"])
 def test_a_hedged_wish_for_an_error_is_one(take, wish):
     assert take("Odd:" + fenced("torch.f(9)") + f"It {wish} here.", "issue.md").header.symptom == Symptom("no error")
+
+
+def test_a_note_of_a_value_is_not_the_symptom_beside_a_traceback_that_breaks_off(take):
+    code = fenced("x = torch.ones(2)\n\n# its stride is 1\nprint(x.stride())\ntorch.f(x)")
+    pasted = 'Traceback (most recent call last):\n  File "a.py", line 5, in <module>\n    torch.f(x)'
+    repro = take(f"# f failed: AssertionError: expected size 3{code}{pasted}", "issue.md")
+    assert repro.header.symptom == Symptom("exception", "AssertionError: expected size 3")
+
+
+@pytest.mark.parametrize("opening", ["Short of that,", "Failing that,", "Alternatively,"])
+def test_an_error_that_is_only_the_second_best_is_not_the_symptom(take, opening):
+    words = f"## Expected behavior\nIt works.\n\n{opening} it would be nice to get an error when saving."
+    assert take("Odd:" + fenced("torch.f(9)") + words, "issue.md").header.symptom is None

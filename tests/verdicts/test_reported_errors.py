@@ -595,3 +595,8 @@ def test_a_report_on_a_message_is_told_of_the_words_that_came_before_it(about_wo
     header = {"symptom": Symptom("exception", f"TypeError: {unclear.raised.message}")}
     told = answer([clear, unclear], script=SCRIPT, header=header, about_wording=about_wording)[0].answer
     assert ("Up to 1.0.0 the error is worded otherwise" in told) == about_wording
+
+
+def test_an_error_that_the_reported_release_already_raises_may_be_the_bug():
+    told = following("no error", "", [PASS, CHECK, CHECK], bad="1.1.1").answer
+    assert "has that error already, so it may be the bug itself" in told
