@@ -4,6 +4,7 @@ import itertools
 
 from msgspec.structs import replace
 
+from harness.verdicts import matching
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.readings import Reading
@@ -24,7 +25,16 @@ def runs_unchecked(cell: Judged) -> bool:
 
 
 def may_be_only_hidden(before: Judged, after: Judged) -> bool:
-    return crashes_by_chance(before) and runs_unchecked(after)
+    return (crashes_by_chance(before) and runs_unchecked(after)) or _has_no_new_error(before, after)
+
+
+def _has_no_new_error(before: Judged, after: Judged) -> bool:
+    """Random inputs may be refused in most runs, and get as far as the crash in only a few."""
+    refusals = {run.failure.signature for run in before.runs if run.failure and not run.failure.is_crash}
+    error = after.shown.failure
+    if not (before.crashes and after.verdict == "pass" and error):
+        return False
+    return any(matching.likeness(refusal, error.signature) >= matching.ALIKE for refusal in refusals)
 
 
 def without_lucky_passes(evidence: Evidence, cells: list[Judged]) -> list[Judged]:

@@ -308,3 +308,11 @@ def test_a_keyword_that_is_too_new_does_not_date_a_crash():
     truth = [raises("TypeError", "f() got an unexpected keyword argument 'pad'"), CRASH]
     told = following("crash", "", truth, script="import torch\nx = 1\ntorch.f(x, pad=0)").answer
     assert "1.0.0 can't run the script" in told and "began" not in told
+
+
+def test_an_error_that_a_crashing_release_also_raises_is_no_new_check():
+    def by_chance(run):
+        return CRASH if run.repeat % 4 == 0 else CHECK
+
+    told = following("crash", "", [by_chance, CHECK]).answer
+    assert "no longer seen from 1.1.0" in told and "raises no new error for it" in told
