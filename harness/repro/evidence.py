@@ -323,6 +323,8 @@ class _Reader:
 
     def _prose(self, text: str) -> None:
         wrapped = self._paragraph
+        if wording.approves_what_came_before(text):
+            self._set_last_paste_aside()
         self._break()
         for sentence in wording.sentences(_ITEM_NUMBER.sub("", text)):
             whole = f"{wrapped} {sentence}".strip()[-LONGEST:]
@@ -342,6 +344,13 @@ class _Reader:
             self._quotations(sentence, "prose", self._stance if only_links else section)
             self._paragraph = whole if len(whole) < 200 and (whole[-1:].isalpha() or whole.endswith(",")) else ""
         self._run += 1
+
+    def _set_last_paste_aside(self) -> None:
+        last = self.found.shown[-1].block if self.found.shown else None
+        follows_it = not any(each.follows == len(self.found.shown) for each in self.found.said)
+        for each in itertools.takewhile(lambda each: follows_it and each.block == last, reversed(self.found.shown)):
+            if each.source == "pasted" and each.stance == "neutral":
+                each.stance = "contrast"
 
     def _gives_another_value(self, sentence: str) -> bool:
         """As "With size = 4, it raises" does, where the script has `size = 3`, and then "when size is" too."""
@@ -368,7 +377,8 @@ class _Reader:
             elif _CALLED_RIGHT.match(after):
                 stance = "contrast"
             is_a_result = stance != "neutral" or not re.search(r"\w", before) or _GIVES.search(before[-24:])
-            if is_a_result and not _BOUND.search(before[-24:]):
+            is_wanted = default == "expected" and phrase.startswith("tensor(", start)
+            if (is_a_result or is_wanted) and not _BOUND.search(before[-24:]):
                 self._note("value", phrase[start:end], default if stance == "neutral" else stance, source)
             done = end
 

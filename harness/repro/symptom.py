@@ -104,7 +104,7 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     if error:
         if _may_be_a_contrast(error, seen, facts):
             return None
-        return Symptom("exception", _with_message(error.text, facts), _wanted_message(evidence))
+        return Symptom("exception", _with_message(error.text, facts), _wanted_message(evidence, error))
     if _misses_an_error(said, facts, output):
         return output if _may_swallow_it(said, tree) else Symptom("no error", _wanted_error(said))
     warning = next((Symptom("warning", each.text) for each in seen if each.kind == "warning"), None)
@@ -244,10 +244,12 @@ def _may_swallow_it(said: list[Sentence], tree: ast.Module) -> bool:
     return statements.catches_errors(tree) and not any(owner >= end_of_catching for owner in marked)
 
 
-def _wanted_message(evidence: Evidence) -> str:
-    """The error that the report says should come in place of the one that it got."""
-    errors = (each for each in evidence.shown if each.kind == "exception" and not _nobody_expects(each))
+def _wanted_message(evidence: Evidence, got: Shown) -> str:
+    """The error that the report says should come in place of that one. For an internal assert, any that it quotes."""
+    errors = [each for each in evidence.shown if each.kind == "exception" and not INTERNAL_ASSERT.found_in(each.text)]
     pasted = [each.text for each in errors if each.stance == "expected"]
+    if INTERNAL_ASSERT.found_in(got.text):
+        pasted += [each.text for each in errors if each.source == "prose"]
     wishes = (each.text for each in evidence.said if each.section == "expected")
     quoted = [found[1] for text in wishes for found in wording.claims(_MESSAGE_WISHED_FOR, text)]
     return next(iter(pasted + quoted), "")

@@ -25,9 +25,8 @@ _VARIATION = re.compile(
     r"(?:set|change|replace|swap|switch|remove|delete|drop|omit|leave out|comment out|uncomment)"
     r"|(?:after |by )?(?:changing|replacing|swapping|switching|removing|deleting|dropping|commenting out))\b"
 )
-_AS_DESIGNED = re.compile(
-    r"(?i), which (is|seems) (fine|ok|okay|correct|expected|reasonable|good)\b|^(otherwise|if (this|that) is not)\b"
-)
+_WHICH_IS_FINE = r"which (is|seems) (fine|ok|okay|correct|expected|reasonable|good)\b"
+_AS_DESIGNED = re.compile(rf"(?i), {_WHICH_IS_FINE}|^(otherwise|if (this|that) is not)\b")
 _CUES = re.compile(
     rf"""(?ix)
     (?P<fault>{_NOT}\ (?:\w+\ )?(?:work|run|behave|happen\ as|the\ case|correct|fine|ok|right|expected)\w*
@@ -170,6 +169,11 @@ def varies_the_script(sentence: str) -> bool:
 def tells_of_the_design(sentence: str) -> bool:
     """Whether what it says happens is given as how things should be, on the way to the complaint."""
     return _AS_DESIGNED.search(sentence[:LONGEST]) is not None
+
+
+def approves_what_came_before(words: str) -> bool:
+    """As the words after a paste may: "which is fine, but"."""
+    return re.match(rf"(?i)\W*({_WHICH_IS_FINE}|as expected[.,])", words) is not None
 
 
 def is_remedy(words: str) -> bool:

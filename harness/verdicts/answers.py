@@ -70,7 +70,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
     text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
     text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
     text += doubts.maybe_wrong_before(evidence, history) + doubts.maybe_only_rounding(evidence, history)
-    text += other_errors.of_one_class(evidence, history)
+    text += doubts.maybe_no_fix(evidence, history) + other_errors.of_one_class(evidence, history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history) + other_errors.before_the_crash(history)
     if varying := unsteady.in_words(evidence, history):
         text = f"{varying} {text}"
@@ -245,6 +245,8 @@ def _step(evidence: Evidence, history: History, edge: Edge) -> str:
         return f"first reached {where(*edge)}{_instead(history, edge)}"
     if luck.may_be_only_hidden(*edge) or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):
         return f"no longer seen {where(*edge, 'from')}"
+    if doubts.ends_in_a_third_output(evidence, history, edge):
+        return f"changed {where(*edge)}{_instead(history, edge)}"
     return f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}"
 
 

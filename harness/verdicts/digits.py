@@ -82,8 +82,9 @@ def shrink(pasted: Sequence[Line], printed: Sequence[Line]) -> bool:
 
 
 def has_residues_by_the_way(lines: Sequence[Line]) -> bool:
-    """A report builds up to what is wrong. If that is a last line of plain numbers, the residues are not its point."""
-    return has_residues(lines) and not has_residues(lines[-1:]) and any(_decimals(lines[-1:]))
+    """A report builds up to what is wrong. If that is plain numbers or a `False`, the residues are not its point."""
+    ends_plainly = any(_decimals(lines[-1:])) or any("False" in line for line in lines[-1:])
+    return has_residues(lines) and not has_residues(lines[-1:]) and ends_plainly
 
 
 def same_but_for_residues(one: str, other: str) -> bool:
@@ -97,4 +98,9 @@ def _is_near_zero(token: str) -> bool:
 def first_difference(these: Sequence[Line], those: Sequence[Line]) -> tuple[str, str] | None:
     """For two outputs that are the same but for rounding."""
     pairs = zip(itertools.chain(*these), itertools.chain(*those), strict=False)
-    return next((pair for pair in pairs if same_token(*pair) and not same_digits(*pair)), None)
+    return next((pair for pair in pairs if same_token(*pair) and _show_other_digits(*pair)), None)
+
+
+def _show_other_digits(one: str, other: str) -> bool:
+    """torch prints `1.` for exactly 1, and `1.0000` for what only rounds to it."""
+    return not same_digits(one, other) or other == f"{one}0000" or one == f"{other}0000"

@@ -1,5 +1,6 @@
 """What an answer adds to a history, so that it is not taken for more than was measured."""
 
+import re
 from collections.abc import Sequence
 
 from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
@@ -9,7 +10,7 @@ from harness.verdicts import absence, confidence, digits, luck, matching, report
 from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import quote
+from harness.verdicts.printing import quote, same_lines
 from harness.verdicts.story import listed, name, span, where
 
 
@@ -137,6 +138,27 @@ def maybe_wrong_before(evidence: Evidence, history: History) -> str:
     return f" Nothing says that the output of {name(before.column)} is right: if it is not, the bug is older."
 
 
+def ends_in_a_third_output(evidence: Evidence, history: History, edge: Edge) -> bool:
+    """The wrong output gives way to one that is neither expected nor that of the release before the bug."""
+    symptom, after = evidence.question.symptom, edge[1]
+    if not (symptom and symptom.kind == "output" and after.shown.clean) or symptom.expected or history.compares_results:
+        return False
+    if re.search(r"\b(nan|inf)\b", symptom.text) or evidence.traits.uses_random:
+        return False  # the first needs no right value to compare with, and the second has none
+    earlier = (before for before, first in history.edges if first.bad and first.position < after.position)
+    outputs = [printed(evidence, cell).lines for cell in earlier if cell.shown.clean]
+    is_new = not any(same_lines(output, printed(evidence, after).lines) for output in outputs)
+    return not after.bad and bool(outputs) and is_new
+
+
+def maybe_no_fix(evidence: Evidence, history: History) -> str:
+    return "".join(
+        f" {name(edge[1].column)} does not go back to the older output, so it has a fix only if its own is right."
+        for edge in history.edges[-1:]
+        if ends_in_a_third_output(evidence, history, edge)
+    )
+
+
 def maybe_only_rounding(evidence: Evidence, history: History) -> str:
     """For a change in nothing but the answers to the script's comparisons."""
     if not (evidence.traits.compares_floats and any(_changes_only_a_truth(evidence, edge) for edge in history.edges)):
@@ -213,10 +235,11 @@ def maybe_lucky(history: History) -> str:
 
 
 def maybe_hidden(history: History) -> str:
-    """A crash that came and went, and then stops with no error in its place."""
+    """A crash that came and went, and then stops with no new error in its place."""
     ends = (after for before, after in history.edges if luck.may_be_only_hidden(before, after))
     return "".join(
-        f" A fault in memory need not crash, and {name(cell.column)} raises no error for it: it may be only hidden."
+        f" A fault in memory need not crash, and {name(cell.column)} raises no{' new' if cell.reason else ''} error"
+        " for it: it may be only hidden."
         for cell in ends
     )
 

@@ -88,6 +88,8 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
 def says_the_same(pasted: str, message: str) -> bool:
     """Whether the message has every word of the pasted one, or the start of its last, which may be cut short."""
     said = set().union(*map(_words, message.splitlines()[:_MOST_LINES]))
+    if re.match(rf"{re.escape(message.strip())} (when|while|in|on|with|for|if|after) ", split_type(pasted)[1]):
+        return True  # a title goes on to say where it comes
     whole, _, last = split_type(pasted)[1].rpartition(" ")
     if len(whole) < _LONGEST_PASTED and not all(word in message.lower() for word in _words(last)):
         return False

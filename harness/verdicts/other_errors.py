@@ -186,16 +186,23 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     doubt = "Check that the error is the bug's"
     if evidence.question.repro.topic == "output":
         doubt = "The report speaks of no error, so this may be another bug"
-    if check := _check_after_the_report(history, edges):
+    if check := _check_after_the_report(evidence, history, edges):
         doubt = f"If torch is right to refuse the script, {name(check.column)} has the fix, and if not, another bug"
     elif len(errors) == 1 and _is_a_crash_turned_check(edges[-1]):
         doubt = "A check in a crash's place is most likely its fix"
+    elif _is_an_earlier_check(edges[-1]):
+        doubt = f"If torch is right to refuse the script at an earlier line, {name(edges[-1][1].column)} has the fix"
     return [f"{doubt}: {_last_few(errors)}."]
 
 
 def _is_a_crash_turned_check(edge: Edge) -> bool:
     before, after = edge
     return before.bad and before.failures[0].kind == "signal" and _is_a_check(after)
+
+
+def _is_an_earlier_check(edge: Edge) -> bool:
+    before, after = edge
+    return before.bad and after.bad and _is_a_check(after) and after.failures[0].stops_before(before.failures[0])
 
 
 def new_check(history: History) -> list[str]:
@@ -207,9 +214,11 @@ def new_check(history: History) -> list[str]:
     return [f"The new error is {error}. If torch is right to refuse the script so, that is the fix."]
 
 
-def _check_after_the_report(history: History, edges: Sequence[Edge]) -> Judged | None:
+def _check_after_the_report(evidence: Evidence, history: History, edges: Sequence[Edge]) -> Judged | None:
     """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
     refusing = [*itertools.takewhile(lambda cell: cell.bad and _is_a_check(cell), reversed(history.releases))]
-    if not (refusing and history.runs_where_reported):
+    question = evidence.question
+    ran_for_them = history.runs_where_reported or (question.repro.topic == "output" and not question.reported_release)
+    if not (refusing and ran_for_them):
         return None
     return next((after for before, after in edges if after is refusing[-1] and not before.bad), None)

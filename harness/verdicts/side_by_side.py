@@ -28,6 +28,15 @@ def pairs_made_alike(pasted: Sequence[Line], wrong: str, fixed: str) -> list[Pai
     ]
 
 
+def first_two_if_unlike(output: str) -> list[Pair]:
+    """Where it is one whole result to a line."""
+    lines = _values(output)
+    is_one_to_a_line = len(set(map(len, lines))) == 1 and all(
+        line.count("[") == line.count("]") for line in lines_of(output)
+    )
+    return [(0, 1)] if is_one_to_a_line and lines[1:] and not same_tokens(*lines[:2]) else []
+
+
 def all_differ(pairs: Sequence[Pair], output: str, *, like: str) -> bool:
     """Only an output with as many lines as `like` has the same results in the same places."""
     lines = _values(output)

@@ -690,3 +690,9 @@ def test_a_note_of_a_value_is_not_the_symptom_beside_a_traceback_that_breaks_off
 def test_an_error_that_is_only_the_second_best_is_not_the_symptom(take, opening):
     words = f"## Expected behavior\nIt works.\n\n{opening} it would be nice to get an error when saving."
     assert take("Odd:" + fenced("torch.f(9)") + words, "issue.md").header.symptom is None
+
+
+def test_an_error_that_is_quoted_beside_an_internal_assert_is_the_one_wanted(take):
+    pasted = fenced("torch.f(0)\n# RuntimeError: x INTERNAL ASSERT FAILED at a.h")
+    repro = take(f"Odd:{pasted}Other sizes raise `RuntimeError: no such size`", "issue.md")
+    assert repro.header.symptom.expected == "RuntimeError: no such size"

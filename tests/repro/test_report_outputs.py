@@ -393,3 +393,14 @@ def test_a_wrong_line_may_read_the_same_as_a_right_one_beside_it(take):
     text = "Odd:" + fenced("print(torch.f(0))\nprint(torch.f(1))") + "It gives:" + fenced("False\nFalse")
     symptom = take(text + "Expected output:" + fenced("True\nFalse"), "issue.md").header.symptom
     assert symptom == Symptom("output", "False\nFalse", "True\nFalse")
+
+
+@pytest.mark.parametrize(("words", "symptom"), [("which is ok, but", "tensor([2])"), ("and then", None)])
+def test_a_paste_that_the_next_words_approve_is_a_contrast(take, words, symptom):
+    text = f"Odd:{fenced('print(torch.f())')}I see{fenced('tensor([1])')}{words} it is{fenced('tensor([2])')}"
+    assert take(text, "issue.md").header.symptom == (symptom and Symptom("output", symptom))
+
+
+def test_a_tensor_under_expected_behavior_is_the_expected_one_whatever_its_sentence(take):
+    text = f"Odd:{fenced('print(torch.f())')}{fenced('tensor(1.5)')}## Expected behavior\nHaving `tensor(2.5)` again"
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor(1.5)", "tensor(2.5)")

@@ -607,3 +607,17 @@ def test_the_series_before_the_reported_one_is_run_though_older_and_newer_ones_p
     reported = builds(len(truth))[13].version
     row, _ = answer(truth, every=False, script=SCRIPT, header={"bad": reported})
     assert edges(row)[-1] == ("changed", reported)
+
+
+def test_a_check_may_be_the_fix_of_a_wrong_output_that_names_no_release():
+    told = answer([prints("1"), CHECK], script=SCRIPT, topic="output")[0].answer
+    assert "If torch is right to refuse the script, 1.1.0 has the fix" in told
+
+
+def test_a_check_at_an_earlier_line_may_be_the_fix_of_an_error():
+    assert "at an earlier line, 1.1.0 has the fix" in answer([FAIL, EARLIER], script=SCRIPT)[0].answer
+
+
+def test_a_value_that_only_rounds_to_a_whole_number_is_a_change_of_digits():
+    told = answer([prints("tensor(1.)"), prints("tensor(1.0000)")], script=SCRIPT)[0].answer
+    assert "Its last digits change in 1.1.0 (from 1. to 1.0000)" in told

@@ -600,3 +600,9 @@ def test_a_report_on_a_message_is_told_of_the_words_that_came_before_it(about_wo
 def test_an_error_that_the_reported_release_already_raises_may_be_the_bug():
     told = following("no error", "", [PASS, CHECK, CHECK], bad="1.1.1").answer
     assert "has that error already, so it may be the bug itself" in told
+
+
+def test_the_words_that_a_title_adds_to_a_message_are_no_rewording():
+    truth = [raises("RuntimeError", "_Map_base::at")] * 2
+    row = following("exception", "RuntimeError: _Map_base::at when tracing fake sizes", truth)
+    assert verdicts(row) == "fail fail" and "another" not in row.answer

@@ -6,6 +6,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
+from harness.values.repro import Symptom
 from tests.support.histories import FAIL, MISSING, answer, builds, edges, prints, raises, verdicts
 from tests.support.symptoms import CATCHES, CHECK, SCRIPT, catching, following
 
@@ -484,3 +485,25 @@ def test_a_size_in_bytes_is_matched_but_for_its_overhead(printed, expected):
 def test_a_symptom_that_only_the_working_release_shows_opens_with_the_reported_one():
     told = following("output", "7", [prints("7"), prints("8")], good="1.0.0", bad="1.1.0").answer
     assert told.startswith("The reported symptom did not show on 1.1.0")
+
+
+@pytest.mark.parametrize(("varies", "expected"), [(True, "fail fail fail pass"), (False, "pass fail pass pass")])
+def test_in_a_report_of_variation_a_repeated_result_fails_wherever_it_differs(varies, expected):
+    truth = [prints(text) for text in ("35\n37", "24\n25", "26\n27", "26\n26")]
+    header = {"symptom": Symptom("output", "24\n25")}
+    row, _ = answer(truth, script="for _ in 1, 2:\n    print(f())", header=header, about_variation=varies)
+    assert verdicts(row) == expected
+
+
+@pytest.mark.parametrize(
+    ("wrong", "after", "word"), [("0.3", "0.1", "changed"), ("0.3", "1.7", "fixed"), ("nan", "0.1", "fixed")]
+)
+def test_a_third_output_is_not_called_a_fix(wrong, after, word):
+    told = following("output", wrong, [prints("1.7"), prints(wrong), prints(after)]).answer
+    assert f"{word} in 1.1.1" in told
+    assert ("a fix only if its own is right" in told) == (word == "changed")
+
+
+def test_residues_before_a_false_need_not_match():
+    truth = [prints("7.0095e-05\nFalse"), prints("2.1935e-05\nFalse"), prints("9.5367e-07\nTrue")]
+    assert verdicts(following("output", "7.0095e-05\nFalse", truth)) == "fail fail pass"

@@ -61,11 +61,13 @@ class ByOutput(BySymptom):
         return wrong[0].outcome.stdout if wrong and not self._reading_met_by([run for _, run in self._runs]) else ""
 
     def _readings(self) -> Iterator[tuple[Sequence[Line], matching.Same]]:
-        """The strictest first, except that a size is never held to the byte."""
+        """The strictest first, except that a size is never held to the byte, nor a residue that is beside the point."""
         pasted = lines_of(self._symptom.text)
         without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
         if self._evidence.traits.measures_size:
             yield pasted, matching.near_size
+        if digits.has_residues_by_the_way(pasted) and not self._is_about_digits:
+            yield pasted, digits.same_but_for_residues
         if self._is_about_digits:
             yield pasted, digits.same_digits
             yield without_repeats, digits.same_digits
@@ -76,8 +78,6 @@ class ByOutput(BySymptom):
             yield lines_of(_ONLY_RETYPED.sub("", self._symptom.text)), matching.same_as_retyped
             yield without_repeats, matching.same_value
             yield lines_of(_LISTED.sub("\n", self._symptom.text)), matching.same_value
-            if digits.has_residues_by_the_way(pasted):
-                yield pasted, digits.same_but_for_residues
         if self._evidence.traits.uses_random or _LONE_NAN.fullmatch(self._symptom.text):
             yield matching.beyond_chance(pasted), matching.same_value
 
@@ -135,15 +135,22 @@ class ByOutput(BySymptom):
         return self._times_wrong(run) >= self._times_reported or self._prints_what_the_fix_changed(run)
 
     def _results_differ(self, run: Reading) -> bool:
-        fixed = self._first_without_it
-        return bool(fixed and side_by_side.all_differ(self._pairs, run.outcome.stdout, like=fixed.outcome.stdout))
+        if not self._pairs:
+            return False
+        return side_by_side.all_differ(self._pairs, run.outcome.stdout, like=self._examples[-1][1].outcome.stdout)
 
     @cached_property
     def _pairs(self) -> list[side_by_side.Pair]:
-        fixed = self._first_without_it
-        if fixed is None or self._symptom.expected:
+        if not self._examples or self._symptom.expected:
             return []
-        return side_by_side.pairs_made_alike(self._wrong[0], self._examples[-1][1].outcome.stdout, fixed.outcome.stdout)
+        wrong, fixed, repro = (
+            self._examples[-1][1].outcome.stdout,
+            self._first_without_it,
+            self._evidence.question.repro,
+        )
+        if repro.about_variation and repro.script.count("print(") == 1:  # so each line is the same work, done again
+            return side_by_side.first_two_if_unlike(wrong)
+        return side_by_side.pairs_made_alike(self._wrong[0], wrong, fixed.outcome.stdout) if fixed else []
 
     @property
     def compares_results(self) -> bool:
