@@ -90,6 +90,9 @@ WRONG_VALUE = re.compile(
 VARIES = re.compile(
     r"(?i)\b(non-?|in|not )determinis|\b(not |ir|non-?)reproducible|\b(between|across) runs|\brun[- ]to[- ]run"
 )
+NOW_AND_THEN = re.compile(
+    r"(?i)\b(sometimes|randomly|intermittent(ly)?|occasionally|sporadic(ally)?|flaky|not always|semi-reproducible)\b"
+)
 OTHER_TROUBLE = re.compile(
     r"(?i)\b(raises|throws|crash(es|ed)?|fails with|errors out|(an|this|the following) (error|exception)"
     r"|slow(er|down)?|leak(s|ing)?)\b"

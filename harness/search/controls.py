@@ -51,6 +51,8 @@ def for_absence(evidence: Evidence, history: History) -> list[Run]:
         return runs
     by_chance = evidence.traits.uses_random or evidence.traits.seeds or evidence.traits.uses_hashes
     reported = [cell for cell in reporter.at_the_report(evidence, history) if not cell.shown.undecided][-1:]
+    if reported and evidence.question.repro.intermittent:
+        return _tosses(evidence, reported[0], most=confidence.MOST_RUNS)
     if reported and by_chance:
         return _tosses(evidence, reported[0])
     clean = [cell for cell in history.cells if cell.shown.clean]
@@ -117,8 +119,8 @@ def _confirmation(evidence: Evidence, history: History, cell: Judged, *, compare
     return runs
 
 
-def _tosses(evidence: Evidence, cell: Judged) -> list[Run]:
-    return up_to(fitting(cell, TOSS_SECONDS, least=2, most=PLAIN_RUNS_FOR_A_TOSS), evidence, cell, "plain")
+def _tosses(evidence: Evidence, cell: Judged, most: int = PLAIN_RUNS_FOR_A_TOSS) -> list[Run]:
+    return up_to(fitting(cell, TOSS_SECONDS, least=2, most=most), evidence, cell, "plain")
 
 
 def _plain(evidence: Evidence, cell: Judged) -> list[Reading]:

@@ -7,6 +7,7 @@ from harness.search.repeats import SLOW_SECONDS
 from harness.values.axis import Column
 from harness.verdicts import lookalikes, rewording, undecided, unsteady
 from harness.verdicts.criteria.output import printed
+from harness.verdicts.differences import in_place_of_the_error
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import same_lines
@@ -95,9 +96,10 @@ def _before_the_report(evidence: Evidence, history: History, landmarks: Releases
 
 
 def _dating_the_words(evidence: Evidence, history: History, unrun: Releases) -> list[Column]:
-    """Halves the releases in which the symptom's words changed."""
+    """Halves the releases in which the symptom's words changed, or what is printed with it."""
     of_errors = rewording.edges(evidence, history) + lookalikes.last_rewording(history)
-    return _middle(of_errors + rewording.start_of_the_whole_output(evidence, history), unrun)
+    of_output = rewording.start_of_the_whole_output(evidence, history) + in_place_of_the_error(evidence, history)
+    return _middle(of_errors + of_output, unrun)
 
 
 def _middle(gaps: Iterable[Edge], unrun: Releases) -> list[Column]:

@@ -134,6 +134,7 @@ class Repro(Struct, frozen=True):
     missing_step: str = ""  # the part of torch that its report is about, if the script never calls that
     caveats: tuple[str, ...] = ()  # sentences for its answer, where the script is not run as its report's was
     about_variation: bool = False  # its report opens on results that differ from run to run
+    intermittent: bool = False  # its report says that the bug shows in only some runs
 
     @property
     def is_suite(self) -> bool:

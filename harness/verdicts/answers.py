@@ -17,6 +17,7 @@ from harness.verdicts.differences import (
     hardly_moves,
     only_reordered,
     only_warnings_differ,
+    other_output_for_the_error,
     unchanged_since_the_report,
     warning_that_differs,
 )
@@ -60,7 +61,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         text += undecided.raised(history)
     elif not edges:
         text = _always(evidence, history) + other_errors.beside(history) + other_errors.reworded(evidence, history)
-        text += doubts.maybe_intended(evidence, history)
+        text += other_output_for_the_error(evidence, history) or doubts.maybe_intended(evidence, history)
     elif not edges[1:] and story.is_removal(history, edges[0][0][1]) and edges[0][1].may_be_own:
         text = _same_until_removed(evidence, history, edges[0][0])
     else:

@@ -11,9 +11,10 @@ from harness.verdicts.criteria.output import is_steady, printed, shift, unsteady
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import Line, Printed, quote, quote_difference, same_lines, same_warnings
-from harness.verdicts.story import name
+from harness.verdicts.story import listed, name, where
 
 _MOST_FINDINGS = 3
+_MOST_CHANGES = 3
 
 
 def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
@@ -45,13 +46,33 @@ def changes_of_lines(evidence: Evidence, history: History) -> list[Edge]:
 
 def across_failures(evidence: Evidence, history: History) -> list[Edge]:
     """Releases that print different things, with only failing ones between. Each must repeat itself in every run."""
-
-    def repeats(cell: Judged) -> bool:
-        return len(cell.runs) > 1 and len({printed(evidence, cell, run).text for run in cell.runs}) == 1
-
     pairs = changes_of_lines(evidence, history) if history.by_output else []
     apart = (pair for pair in pairs if any(pair[0].position < at < pair[1].position for at in history.bad_positions))
-    return [pair for pair in apart if all(map(repeats, pair))]
+    return [pair for pair in apart if all(_repeats_itself(evidence, cell) for cell in pair)]
+
+
+def in_place_of_the_error(evidence: Evidence, history: History) -> list[Edge]:
+    """Where every release lacks the error, the first changes of output since the report."""
+    symptom = evidence.question.symptom
+    if not (symptom and symptom.kind == "no error" and history.seen) or history.edges:
+        return []
+    since = [cell for cell in history.releases if cell.position >= (history.reported or 0) and cell.shown.clean]
+    steady = itertools.pairwise(cell for cell in since if _repeats_itself(evidence, cell))
+    changes = [pair for pair in steady if not same_lines(*(printed(evidence, cell).lines for cell in pair))]
+    return changes[:_MOST_CHANGES]
+
+
+def other_output_for_the_error(evidence: Evidence, history: History) -> str:
+    edges = in_place_of_the_error(evidence, history)
+    if not edges:
+        return ""
+    steps = [f"{quote(printed(evidence, edges[0][0]).text)} on {name(edges[0][0].column)}"]
+    steps += [f"{quote(printed(evidence, edge[1]).text)} {where(*edge, 'from')}" for edge in edges]
+    return f" In the error's place it prints {listed(steps)}. The first of those that is right may be the fix."
+
+
+def _repeats_itself(evidence: Evidence, cell: Judged) -> bool:
+    return len(cell.runs) > 1 and len({printed(evidence, cell, run).text for run in cell.runs}) == 1
 
 
 def unchanged_since_the_report(evidence: Evidence, history: History, last_change: Edge) -> str:

@@ -60,7 +60,7 @@ def _not_yet_told(evidence: Evidence, history: History, others: answers.Attribut
     others = [(edge, found) for edge, found in others if edge[0].position != last or not edge[1].bad]
     others = [(edge, found) for edge, found in others if not _is_only_the_bug(history, edge)]
     dated = rewording.start_of_the_whole_output(evidence, history) + other_errors.lost_check(history)
-    told = {after.position for _, after in dated}
+    told = {after.position for _, after in dated + differences.in_place_of_the_error(evidence, history)}
     told |= {after.position for (_, after), _, _ in unmatched.changes_in_its_place(evidence, history)}
     others = [(edge, found) for edge, found in others if edge[1].position not in told or not found.may_be_own]
     in_doubt = {cell.position for stretch in lookalikes.stretches(history) for cell in stretch}

@@ -79,7 +79,14 @@ def not_shown(evidence: Evidence, history: History) -> str:
     others = f"{finished} other release{'s' if finished > 1 else ''}"
     elsewhere = f" Nor did it on the {others} that ran the script." if finished and not history.seen else ""
     releases = _as_reported(evidence, history, list(reasons))
-    return f"{opening} on {releases}: {why}.{elsewhere}{_setups(evidence, history)}"
+    return f"{opening} on {releases}: {why}.{elsewhere}{_maybe_rare(evidence, tried)}{_setups(evidence, history)}"
+
+
+def _maybe_rare(evidence: Evidence, tried: list[Judged]) -> str:
+    if not evidence.question.repro.intermittent:
+        return ""
+    runs = sum(len(cell.runs) for cell in tried)
+    return f" The report says that it comes only now and then, so the {runs} runs there may have missed it."
 
 
 def _shows_where_the_nightly_branched(evidence: Evidence, history: History) -> bool:

@@ -263,3 +263,8 @@ def test_a_script_that_reads_arguments_gets_those_of_the_reports_command(take, w
     assert take(text, "issue.md").header.args == args
     assert take(text, "issue.md", args=["7"]).header.args == ("7",)
     assert take(text.replace("sys.argv[1:]", "1"), "issue.md").header.args == ()
+
+
+@pytest.mark.parametrize(("title", "expected"), [("f sometimes gives NaN", True), ("f always gives NaN", False)])
+def test_a_report_may_open_on_a_bug_that_comes_now_and_then(take, title, expected):
+    assert take(f"# {title}\n" + fenced("torch.f()"), "issue.md").intermittent == expected

@@ -404,3 +404,14 @@ def test_python_is_not_blamed_for_a_fault_in_memory_that_comes_only_now_and_then
 
     row, _ = answer(truth, columns=COLUMNS, info=set_up, script="import torch\nf()")
     assert owners(row)[-1] == ("2.0.0", None)
+
+
+@pytest.mark.parametrize(("nth", "verdict"), [(11, "flaky"), (None, "pass")])
+def test_a_bug_that_is_said_to_come_now_and_then_gets_many_plain_runs(nth, verdict):
+    def truth(run):
+        return FAIL if (run.process, run.repeat) == ("plain", nth) else PASS
+
+    header = {"symptom": Symptom("exception", "RuntimeError: boom"), "bad": "1.0.0"}
+    row, _ = answer([truth], header=header, intermittent=True)
+    assert verdicts(row) == verdict
+    assert ("runs there may have missed it" in row.answer) == (nth is None)

@@ -606,3 +606,10 @@ def test_the_words_that_a_title_adds_to_a_message_are_no_rewording():
     truth = [raises("RuntimeError", "_Map_base::at")] * 2
     row = following("exception", "RuntimeError: _Map_base::at when tracing fake sizes", truth)
     assert verdicts(row) == "fail fail" and "another" not in row.answer
+
+
+def test_another_output_in_place_of_a_missing_error_is_dated_as_a_possible_fix():
+    truth = [prints("[0]"), *[prints("[1, 1]")] * 5, *[prints("[1, 2]")] * 9]
+    told = following("no error", "", truth, every=False, bad="1.1.0").answer
+    assert f"and `[1, 2]` from {builds(7)[6].version}. The first of those that is right" in told
+    assert "None of those does otherwise" not in told
