@@ -244,7 +244,10 @@ def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> st
 def _step(evidence: Evidence, history: History, edge: Edge) -> str:
     if edge == doubts.crash_after_a_refusal(evidence, history):
         return f"first reached {where(*edge)}{_instead(history, edge)}"
-    if luck.may_be_only_hidden(*edge) or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):
+    if doubts.may_pass_by_chance(history, edge[0]):
+        return f"first seen {where(*edge)}"
+    is_unsure = luck.may_be_only_hidden(*edge) or doubts.may_pass_by_chance(history, edge[1])
+    if is_unsure or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):
         return f"no longer seen {where(*edge, 'from')}"
     if doubts.ends_in_a_third_output(evidence, history, edge):
         return f"changed {where(*edge)}{_instead(history, edge)}"

@@ -7,6 +7,7 @@ from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.values.results import DECIDED, Cell
 from harness.verdicts import absence, confidence, digits, luck, matching, reporter, rewording, undecided, unsteady
+from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
@@ -225,10 +226,14 @@ def shows_where_it_worked(evidence: Evidence, history: History) -> str:
     return f"The symptom also shows on {good}, which is said to work, so what follows may not be the reported bug. "
 
 
-def maybe_lucky(history: History) -> str:
+def may_pass_by_chance(history: History, cell: Judged) -> bool:
+    """It had too few runs for the rate of the row's flaky failure."""
     rate = confidence.failure_rate(history.cells) or 1
-    passing = (cell for edge in history.edges for cell in edge if not cell.bad and cell.shown.clean)
-    few = [name(cell.column) for cell in passing if confidence.confidence(rate, len(cell.runs)) < confidence.CONFIDENCE]
+    return not cell.bad and cell.shown.clean and confidence.confidence(rate, len(cell.runs)) < confidence.CONFIDENCE
+
+
+def maybe_lucky(history: History) -> str:
+    few = [name(cell.column) for edge in history.edges for cell in edge if may_pass_by_chance(history, cell)]
     if not few:
         return ""
     return f" At that rate {listed(list(dict.fromkeys(few)))} may have passed by chance, so the history is not sure."

@@ -152,7 +152,9 @@ def test_a_wild_allocation_after_the_line_of_the_crash_is_no_pass():
 @pytest.mark.parametrize(("later", "is_doubted"), [(PASS, True), (CHECK, False)])
 def test_a_release_that_refuses_the_script_has_not_passed_by_chance(later, is_doubted):
     truth = [lambda run: CRASH if run.process == "plain" and run.repeat % 9 == 0 else PASS, later]
-    assert ("1.1.0 may have passed by chance" in following("crash", "", truth, bad="1.0.0").answer) == is_doubted
+    told = following("crash", "", truth, bad="1.0.0").answer
+    assert ("1.1.0 may have passed by chance" in told) == is_doubted
+    assert ("fixed in 1.1.0" in told) != is_doubted
 
 
 def test_a_crash_at_the_same_line_before_an_internal_assert_may_be_its_earlier_form():
