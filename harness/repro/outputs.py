@@ -57,6 +57,8 @@ def wrong_output(report: Report, tree: ast.Module, evidence: Evidence) -> tuple[
         silent += [node for node in tree.body if _is_bare(node) and statements.operation(node) in tried]
     silent = [node for node in silent if node not in of_numpy] or silent
     lines = [each.text for each in wrong][:MAX_LINES]
+    if lines[1:] and _is_cut(lines) and lines[-1][-1].isdigit():  # its last number may have lost digits
+        lines.pop()
     lines = [line for line in lines if not line.startswith(("array(", "np."))] if _has_whole(lines) else lines
     expected = _in_the_same_form([each.text for each in right][:MAX_LINES], lines)
     if _is_left_to_chance(tree):
@@ -85,11 +87,16 @@ def gives_only_sizes(output: Symptom | None, tree: ast.Module) -> bool:
 
 def _breaks_off_early(values: list[Shown], tree: ast.Module, report: Report) -> bool:
     """A paste that ends in the middle of a value or a block, with prints still to come, may lack the wrong line."""
-    text = "\n".join(each.text for each in values)
-    is_cut = sum(map(text.count, "([")) > sum(map(text.count, ")]"))
+    lines = [each.text for each in values]
+    is_cut = _is_cut(lines)
     is_cut |= any(each.source == "pasted" and each.block == _fence_left_open(report) for each in values[-1:])
     of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
-    return is_cut and len(printed.whole_values(text)) < len(list(of_values))
+    return is_cut and len(printed.whole_values("\n".join(lines))) < len(list(of_values))
+
+
+def _is_cut(lines: list[str]) -> bool:
+    text = "".join(lines)
+    return sum(map(text.count, "([")) > sum(map(text.count, ")]"))
 
 
 def _lead_to_a_lost_error(values: list[Shown], evidence: Evidence) -> bool:

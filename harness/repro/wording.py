@@ -46,7 +46,7 @@ _CUES = re.compile(
       | {_NOT}\ (?:crash|segfault|hang|fail|happen|occur|trigger(?!\ (?:an?|any)\b))\b
       | \bdoes\ (?:check|raise|reject|throw|work)\b)
     | (?P<elsewhere>\b(?:numpy|scipy|tensorflow|jax|matlab|mindspore|paddle\w*)\b(?![.(])
-      | \b(?:used\ to|previously|formerly)\b
+      | \b(?:other\ (?:frameworks|libraries)|used\ to|previously|formerly)\b
       | \b(?:old|older|earlier|previous)\ (?:\w+\ )?(?:version|release|behaviou?r|output|result)s?\b)
     | (?P<expected>\b(?:expect(?:ed|ing|s|ation)?|should|ought|supposed|desired|want(?:ed)?|instead\ of|rather\ than)\b
         (?:\ (?:\w+\ )?(?:fail|get))?

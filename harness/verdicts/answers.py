@@ -69,7 +69,7 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
             changes(evidence, history, edges) + other_errors.beside(history) + other_errors.reworded(evidence, history)
         )
     text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
-    text += doubts.only_partly_before(evidence, history) + doubts.other_values(history)
+    text += doubts.only_partly_before(evidence, history) + doubts.other_values(evidence, history)
     text += doubts.maybe_wrong_before(evidence, history) + doubts.maybe_only_rounding(evidence, history)
     text += doubts.maybe_no_fix(evidence, history) + other_errors.of_one_class(evidence, history)
     text += doubts.before_the_name_came(history) + undecided.too_old(history) + other_errors.before_the_crash(history)

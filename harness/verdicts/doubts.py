@@ -183,9 +183,11 @@ def only_partly_before(evidence: Evidence, history: History) -> str:
     )
 
 
-def other_values(history: History) -> str:
+def other_values(evidence: Evidence, history: History) -> str:
     if not history.wrong_here:
         return ""
+    if evidence.question.symptom and not evidence.question.symptom.text:
+        return " The reported release prints what the report gives as expected, so that was taken for the wrong output."
     return (
         " No release tried prints the pasted values, so what the reported one prints in place of the expected output"
         f" was followed: {quote(history.wrong_here)}."

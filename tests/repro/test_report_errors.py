@@ -696,3 +696,9 @@ def test_an_error_that_is_quoted_beside_an_internal_assert_is_the_one_wanted(tak
     pasted = fenced("torch.f(0)\n# RuntimeError: x INTERNAL ASSERT FAILED at a.h")
     repro = take(f"Odd:{pasted}Other sizes raise `RuntimeError: no such size`", "issue.md")
     assert repro.header.symptom.expected == "RuntimeError: no such size"
+
+
+def test_the_error_of_other_frameworks_is_the_contrast(take):
+    others = "Other frameworks throw the following exception:" + fenced("RuntimeError: the size is not valid")
+    text = "# f does not check its size\n" + fenced("torch.f(0)") + others
+    assert take(text, "issue.md").header.symptom == Symptom("no error")

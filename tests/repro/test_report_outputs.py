@@ -404,3 +404,8 @@ def test_a_paste_that_the_next_words_approve_is_a_contrast(take, words, symptom)
 def test_a_tensor_under_expected_behavior_is_the_expected_one_whatever_its_sentence(take):
     text = f"Odd:{fenced('print(torch.f())')}{fenced('tensor(1.5)')}## Expected behavior\nHaving `tensor(2.5)` again"
     assert take(text, "issue.md").header.symptom == Symptom("output", "tensor(1.5)", "tensor(2.5)")
+
+
+def test_a_number_in_which_the_paste_breaks_off_is_not_followed(take):
+    text = "Odd:" + fenced("print(torch.f())") + "Output:\n```\ntensor([[1.25, 2.25],\n        [3.25, 4.2"
+    assert take(text, "issue.md").header.symptom.text == "tensor([[1.25, 2.25],"

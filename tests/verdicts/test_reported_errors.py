@@ -613,3 +613,9 @@ def test_another_output_in_place_of_a_missing_error_is_dated_as_a_possible_fix()
     told = following("no error", "", truth, every=False, bad="1.1.0").answer
     assert f"and `[1, 2]` from {builds(7)[6].version}. The first of those that is right" in told
     assert "None of those does otherwise" not in told
+
+
+def test_a_scripts_own_assert_stands_for_the_comparison_of_the_test_that_it_came_from():
+    truth = [raises("AssertionError", deliberate=True), PASS]
+    assert verdicts(following("exception", "AssertionError: Tensor-likes are not close!", truth)) == "fail pass"
+    assert verdicts(following("exception", "AssertionError: expected size 3", truth)) == "inconclusive pass"

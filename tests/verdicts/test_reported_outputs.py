@@ -507,3 +507,11 @@ def test_a_third_output_is_not_called_a_fix(wrong, after, word):
 def test_residues_before_a_false_need_not_match():
     truth = [prints("7.0095e-05\nFalse"), prints("2.1935e-05\nFalse"), prints("9.5367e-07\nTrue")]
     assert verdicts(following("output", "7.0095e-05\nFalse", truth)) == "fail fail pass"
+
+
+def test_an_expected_output_that_the_reported_release_prints_until_a_later_one_is_what_the_reporter_got():
+    truth = [prints("8"), prints("8"), prints("[1, 3]")]
+    row = following("output", "", truth, expected="8", bad="1.1.0")
+    assert verdicts(row) == "fail fail pass" and "taken for the wrong output" in row.answer
+    assert verdicts(following("output", "", truth[:2], expected="8", bad="1.1.0")) == "pass pass"
+    assert verdicts(answer(truth, header={"expect_output": "8", "bad": "1.1.0"})[0]) == "pass pass fail"

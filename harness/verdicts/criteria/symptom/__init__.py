@@ -18,4 +18,7 @@ _KINDS = {
 
 
 def by_symptom(evidence: Evidence, axis: Axis, symptom: Symptom) -> BySymptom:
-    return _KINDS[symptom.kind](evidence, axis, symptom).through_handlers()
+    criterion = _KINDS[symptom.kind](evidence, axis, symptom)
+    if isinstance(criterion, ByOutput):
+        criterion = criterion.turned_round() or criterion
+    return criterion.through_handlers()

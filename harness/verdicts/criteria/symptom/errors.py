@@ -11,6 +11,7 @@ from harness.verdicts.criteria.symptom.base import BySymptom, any_same
 from harness.verdicts.failures import COMPILED_CALL, Failure, place_of, same_failure
 from harness.verdicts.readings import Reading
 
+_FAILED_COMPARISON = re.compile(r"AssertionError: .*\bare not (close|equal)!")  # as torch.testing words it
 _RAISE_FOR_OTHERS = ("torch/_dynamo/exc.py", COMPILED_CALL)  # every graph break ends in one of these
 
 
@@ -18,7 +19,11 @@ class ByException(BySymptom):
     def _likeness_of_error(self, raised: Raised) -> float:
         if absence.lacks_name(raised) and self._has_a_likelier_error:
             return 0.0
-        return 0.0 if self._is_at_another_line(raised) else matching.exception_likeness(self._symptom.text, raised)
+        if self._is_at_another_line(raised):
+            return 0.0
+        # A script that is cut down from a failing test makes the same check in its own words.
+        is_the_check = _FAILED_COMPARISON.match(self._symptom.text) and absence.by_own_check(raised)
+        return max(matching.exception_likeness(self._symptom.text, raised), matching.ALIKE if is_the_check else 0)
 
     def _is_at_another_line(self, raised: Raised) -> bool:
         """A traceback that is cut short has no message, and still tells which function's call raises."""

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from harness.knowledge import messages
 from harness.knowledge.releases import WITHOUT_BOOLEANS
+from harness.values.repro import Symptom
 from harness.verdicts import digits, matching, side_by_side
 from harness.verdicts.cells import Result
 from harness.verdicts.criteria.symptom.base import BySymptom
@@ -34,6 +35,16 @@ class ByWarning(BySymptom):
 
 
 class ByOutput(BySymptom):
+    def turned_round(self) -> "ByOutput | None":
+        """Reporters often paste what they got under "Expected behavior". Then their release prints it, until a fix."""
+        if self._symptom.text or self._evidence.question.repro.header.expect_output or len(self._reported) != 1:
+            return None
+        since = [(at, run) for at, run in self._runs if at >= self._reported[0] and run.clean]
+        printing = {at for at, run in since if self._prints_expected(run)}
+        if self._reported[0] not in printing or all(at in printing for at, _ in since):
+            return None
+        return ByOutput(self._evidence, self._axis, Symptom("output", self._symptom.expected))
+
     @cached_property
     def _wrong(self) -> tuple[Sequence[Line], matching.Same]:
         """The wrong output and how to compare it: the strictest reading of the report that any run meets."""
@@ -54,6 +65,8 @@ class ByOutput(BySymptom):
     @cached_property
     def wrong_here(self) -> str:
         """Wrong values may turn on the machine, as with its number of threads. The right ones are the same on all."""
+        if self._symptom != self._evidence.question.symptom:  # turned round
+            return self._symptom.text
         clean = [(position, run) for position, run in self._runs if run.clean]
         if not (self._symptom.text and any(self._prints_expected(run) for _, run in clean)):
             return ""
