@@ -135,7 +135,7 @@ _UNCLEAR = r"(misleading|confusing|cryptic|obscure|opaque|unclear|unhelpful|unin
 _FAULTS_A_MESSAGE = re.compile(
     rf"""(?ix)\b({_UNCLEAR}\W+(\w+\W+){{0,2}}({_AN_ERROR}|messages?)
     | (wrong|incorrect|bad|missing|improve(\ the)?|typo\ in(\ \w+)?)\ (error|exception)\ (message|description)s?
-    | error\ messages?\ (wrong|incorrect|does\ not\ match)
+    | error\ messages?\ ((wrong|incorrect)(ly)?|does(\ not|n't)|claims|mentions|refers)
     | messages?\ (\S+\ ){{0,4}}(is|are)\ (\w+\ )?({_UNCLEAR}|wrong|incorrect(ly)?))\b"""
 )
 _BUILTIN_ERROR = re.compile(r"(?i)\b(assertion|attribute|index|key|overflow|recursion|runtime|type|value) ?error\b")

@@ -222,6 +222,8 @@ def _fails(evidence: Evidence, history: History) -> str:
     """Pasted lines may only show how something works, so printing them is not called failing."""
     if evidence.question.symptom and evidence.question.symptom.kind == "no error":
         return "lacks the error"
+    if history.hunting and evidence.question.repro.about_wording and rewording.edges(evidence, history):
+        return "raises an error"  # which is as it should be
     return "prints the reported lines" if _is_one_of_several_lines(evidence, history) else "fails"
 
 

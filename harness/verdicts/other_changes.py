@@ -77,20 +77,21 @@ def _phrases(evidence: Evidence, history: History, anything: History, others: an
     has_bug = history.bad_positions
     phrases: list[str] = []
     began: Judged | None = None  # the first release of the failure that the last phrase tells of
+    is_dated = True  # that beginning
     for (before, after), found in others:
         does, last = story.behaviour(anything, before), story.name(before.column)
         gives_way = before.bad and after.position in has_bug
         ends = gives_way or (before.bad and not after.bad)
         if ends and began and story.behaviour(anything, began) == does and (gives_way or found.may_be_own):
             span = f"in {last}" if began is before else f"from {story.name(began.column)} to {last}"
-            phrases[-1] = f"it {does} {span}"
+            phrases[-1] = f"it {does} {span}{'' if is_dated else ' at least'}"
         elif gives_way:
             is_the_first = before is anything.releases[0] and anything.before_the_decided
             phrases.append(f"it {does} {'in' if is_the_first else 'up to'} {last}")
         else:
             phrases.append(_change(evidence, history, anything, (before, after), found))
-        begins = after.bad and not ends and found.may_be_own and story.is_dated(before, after)
-        began = after if begins else None
+        began = after if after.bad and not ends and found.may_be_own else None
+        is_dated = story.is_dated(before, after)
     return phrases
 
 

@@ -702,3 +702,8 @@ def test_the_error_of_other_frameworks_is_the_contrast(take):
     others = "Other frameworks throw the following exception:" + fenced("RuntimeError: the size is not valid")
     text = "# f does not check its size\n" + fenced("torch.f(0)") + others
     assert take(text, "issue.md").header.symptom == Symptom("no error")
+
+
+@pytest.mark.parametrize("words", ["incorrectly describes the type", "doesn't name the type", "mentions a tuple"])
+def test_a_title_that_says_what_a_message_does_is_about_its_wording(take, words):
+    assert take(f"# f's error message {words}\n" + fenced("torch.f('a')"), "issue.md").about_wording

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.values.observation import Frame
+from harness.values.observation import Frame, Problem
 from harness.values.repro import Symptom
 from tests.support.histories import FAIL, MISSING, PASS, answer, builds, edges, prints, raises, verdicts
 from tests.support.symptoms import CATCHES, CHECK, EARLIER, HANG, LONG_CALL, SCRIPT, catching, following, through
@@ -619,3 +619,16 @@ def test_a_scripts_own_assert_stands_for_the_comparison_of_the_test_that_it_came
     truth = [raises("AssertionError", deliberate=True), PASS]
     assert verdicts(following("exception", "AssertionError: Tensor-likes are not close!", truth)) == "fail pass"
     assert verdicts(following("exception", "AssertionError: expected size 3", truth)) == "inconclusive pass"
+
+
+def test_another_failure_that_comes_and_goes_is_told_once_though_its_start_is_not_dated():
+    truth = [PASS, Problem("setup", "no wheel"), EARLIER, PASS, FAIL]
+    told = following("exception", "RuntimeError: boom", truth).answer
+    assert told.endswith("not of this symptom: it raises ValueError in 1.1.1 at least.")
+
+
+def test_where_a_message_is_the_bug_and_changes_the_error_is_not_called_a_failure():
+    truth = [raises("TypeError", "must be ints, not tuple"), raises("TypeError", "must be ints, not a tuple of str")]
+    header = {"symptom": Symptom("exception", "TypeError: must be ints, not tuple")}
+    told = answer(truth, script=SCRIPT, header=header, about_wording=True)[0].answer
+    assert told.startswith("It raises an error on every release") and "may be its fix" in told
