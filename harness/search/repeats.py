@@ -38,8 +38,8 @@ def for_cell(evidence: Evidence, cell: Judged, rate: float | None, *, thorough: 
     if evidence.question.larger_than:
         return up_to(1, evidence, cell)
     count = 1
-    if rate is not None and evidence.process == "plain":  # too slow for every passing cell, so the edges get them
-        count = PLAIN_RUNS_FOR_A_RATE if cell.bad else 1
+    if rate is not None and evidence.process == "plain":  # slow, so only the edges get the full number
+        count = PLAIN_RUNS_FOR_A_RATE if cell.bad else min(PLAIN_RUNS_FOR_A_RATE, confidence.runs_to_see(rate))
     elif rate is not None:
         count = confidence.RUNS_FOR_A_RATE if cell.bad else confidence.runs_needed(rate)
     elif thorough:

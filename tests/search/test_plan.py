@@ -265,3 +265,16 @@ def test_no_download_and_no_slow_run_is_spent_on_looking_for_one():
     at_hand = [build.id for build in builds(20)]
     assert hidden_fix([name for name in at_hand if name != "1.5.0"]) == []
     assert hidden_fix(at_hand, replace(FAIL, seconds=5)) == []
+
+
+def test_a_crash_in_some_plain_runs_is_halved_and_not_crawled_after_release_by_release():
+    def now_and_then(run):
+        return Outcome(-11, seconds=0.1) if run.process == "plain" and run.repeat % 3 == 1 else PASS
+
+    def at_once(run):
+        return Outcome(-11, seconds=0.1) if run.process == "plain" and run.repeat % 3 == 0 else PASS
+
+    header = {"symptom": Symptom("crash"), "bad": "1.0.0"}
+    row, _ = answer([at_once, *[now_and_then] * 30, *[PASS] * 9], every=False, header=header)
+    assert [transition.after.version for transition in row.transitions] == [builds(32)[31].version]
+    assert len(row.cells) < 15
