@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from harness.repro import statements
@@ -12,6 +13,7 @@ from harness.repro.syntax import dotted, parse_any, rewritable, rewrite
 _ACCELERATOR = re.compile(r"(?i)cuda|cudnn|cublas|triton|nvidia|rocm|\b(gpus?|mps|xpu|xla|tpu|hip|meta|[ahv]100)\b")
 # From here on a report describes its machine, and names CUDA whatever the bug.
 _MACHINE = re.compile(r"(?im)^[^\w\n]*(Collecting environment information|PyTorch version\b.*:)")
+_OPTIMIZER = re.compile(r"(torch\.)?optim\.[A-Z]\w+|Adam|AdamW|SGD")
 _MUCH_ALIKE = 0.75
 _MOST_TYPOS = 10  # with more undefined names, the code is a fragment
 _FULL_NAME = re.compile(r"(?<![\w./])((?:torch|functorch)(?:\.[a-z_]\w*){0,6})\.(\w+)\b(?!\.\w)")
@@ -37,6 +39,20 @@ def with_device(script: str, report: str, changes: list[str]) -> str:
         return script
     changes.append('Added device = "cpu", since the code does not define it and the report names no other device.')
     return insert(script, 'device = "cpu"', changes)
+
+
+def with_parameters(script: str, changes: list[str]) -> str:
+    """A report on an optimizer or a scheduler often leaves out the model. Any will do if nothing else uses it."""
+    tree, needs_stand_ins = parse_any(script)
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    given = [call.args[0] for call in calls if call.args and _OPTIMIZER.fullmatch(dotted(call.func))]
+    if needs_stand_ins or not given:  # most are spared a pass of pyflakes
+        return script
+    uses = Counter(use.id for use in unknown(tree))
+    names = [ast.unparse(node).removesuffix(".parameters()") for node in given]
+    lacking = [node for node, name in zip(given, names, strict=True) if uses[name] == names.count(name)]
+    changes += [f"Gave the optimizer one parameter for the undefined {ast.unparse(node)}." for node in lacking]
+    return rewrite(script, lacking, lambda *_: "[torch.nn.Parameter(torch.ones(1))]")
 
 
 def with_named_imports(script: str, report: str, changes: list[str]) -> str:

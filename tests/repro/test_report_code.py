@@ -948,3 +948,11 @@ def test_a_comment_in_a_body_keeps_its_indentation_which_torchscript_needs(take)
         "import torch\nclass M(torch.nn.Module):\n    def forward(self):\n        # one\n        return 1\nprint(M()())"
     )
     assert take(f"It is odd on my machine:\n{code}", "issue.md").script.strip() == code
+
+
+@pytest.mark.parametrize("given", ["params", "model.parameters()"])
+def test_an_optimizer_gets_a_parameter_where_the_report_leaves_out_a_model_that_nothing_else_uses(take, given):
+    code = f"o = optim.Adam({given}, lr=1)\nCyclicLR(o, 1, 2)"
+    assert "optim.Adam([torch.nn.Parameter(torch.ones(1))], lr=1)" in take("Odd:" + fenced(code), "issue.md").script
+    with pytest.raises(UsageError, match="is not defined"):
+        take("Odd:" + fenced(f"{code}\nf = list({given})"), "issue.md")
