@@ -632,3 +632,9 @@ def test_where_a_message_is_the_bug_and_changes_the_error_is_not_called_a_failur
     header = {"symptom": Symptom("exception", "TypeError: must be ints, not tuple")}
     told = answer(truth, script=SCRIPT, header=header, about_wording=True)[0].answer
     assert told.startswith("It raises an error on every release") and "may be its fix" in told
+
+
+def test_an_error_on_both_sides_of_the_reported_one_bounds_it():
+    row = following("exception", "RuntimeError: boom", [CHECK, FAIL, CHECK])
+    assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
+    assert verdicts(following("exception", "RuntimeError: boom", [EARLIER, FAIL, EARLIER])).count("pass") == 0

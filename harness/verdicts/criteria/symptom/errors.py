@@ -118,7 +118,7 @@ class ByException(BySymptom):
         return super()._is_cured(position, run)
 
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
-        if self._is_the_one_wanted(failure) and self._after_symptom(position):
+        if (self._is_the_one_wanted(failure) and self._after_symptom(position)) or self._is_on_both_sides(run, failure):
             return True
         if self._evidence.question.repro.about_wording and self._after_symptom(position):
             is_there = any(example.place == failure.place for example in self._failures)
@@ -129,6 +129,16 @@ class ByException(BySymptom):
         accident = any(example.raised and absence.is_accident(example.raised) for example in self._failures)
         on_purpose = failure.raised is not None and failure.raised.deliberate and self._after_symptom(position)
         return (internal or (accident and on_purpose)) and self._is_new_check(position, run, failure)
+
+    def _is_on_both_sides(self, run: Reading, failure: Failure) -> bool:
+        """In a script that never gets to its end, an error that the reported one interrupts is the script's own."""
+        if not self._showing or any(each.clean for _, each in self._runs):
+            return False
+        if run.absent or self._stops_early(failure) or failure.is_crash:
+            return False
+        errors = ((at, each.failure) for at, each in self._runs if each.failure and same_failure(each.failure, failure))
+        alike = [at for at, error in errors if matching.likeness(failure.signature, error.signature) >= matching.ALIKE]
+        return bool(alike) and min(alike) < self._showing[0][0] and self._showing[-1][0] < max(alike)
 
     def _is_the_one_wanted(self, failure: Failure) -> bool:
         wanted = matching.split_type(self._symptom.expected)[1]
