@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from harness.verdicts import digits, side_by_side
+from harness.knowledge.releases import WITHOUT_BOOLEANS
+from harness.verdicts import digits, matching, side_by_side
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import is_steady, printed, shift, unsteady_among
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
-from harness.verdicts.printing import Line, Printed, quote, quote_difference, same_lines, same_warnings
+from harness.verdicts.printing import Line, Printed, lines_of, quote, quote_difference, same_lines, same_warnings
 from harness.verdicts.story import listed, name, where
 
 _MOST_FINDINGS = 3
@@ -18,6 +19,8 @@ _MOST_CHANGES = 3
 
 
 def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
+    if only_became_booleans(evidence, edge):
+        return " (only in that its comparisons give booleans and not bytes)"
     before, after = (printed(evidence, cell) for cell in edge)
     index = history.noise.first_difference(before, after) if history.noise else None
     if index is not None:
@@ -28,6 +31,13 @@ def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
         return " (it stops varying between runs: if that is the bug, this is its fix)"
     sizes = history.noise and shift(evidence, history.noise, *edge)
     return " (a number that varies went from about {:.3g} to {:.3g})".format(*sizes) if sizes else ""
+
+
+def only_became_booleans(evidence: Evidence, edge: Edge) -> bool:
+    """Every comparison did so in one release, which is seldom what a report is about."""
+    before, after = (printed(evidence, cell).text for cell in edge)
+    is_then = [cell.column.build.version in WITHOUT_BOOLEANS for cell in edge] == [True, False]
+    return is_then and before != after and same_lines(lines_of(matching.with_booleans(before)), lines_of(after))
 
 
 def changes_an_agreement(evidence: Evidence, history: History, edge: Edge) -> bool:

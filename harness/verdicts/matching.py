@@ -186,8 +186,13 @@ def or_as_bytes(same: Same) -> Same:
 
 def times_printed(wanted: Sequence[Line], output: str, same: Same = same_value) -> int:
     """How often the lines appear in order, wherever the output breaks its own."""
-    as_booleans = re.sub(messages.BYTE_MASK.pattern, _boolean_tensor, output)
-    return max(_times(wanted, [t for line in lines_of(text) for t in line], same) for text in {output, as_booleans})
+    readings = {output, with_booleans(output)}
+    return max(_times(wanted, [t for line in lines_of(text) for t in line], same) for text in readings)
+
+
+def with_booleans(output: str) -> str:
+    """Before 1.2 a comparison gave a tensor of bytes."""
+    return re.sub(messages.BYTE_MASK.pattern, _boolean_tensor, output)
 
 
 def replacement(pasted: Sequence[Line], wrong: str, other: str) -> tuple[str, str] | None:

@@ -128,6 +128,7 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
     if symptom is None or symptom.kind != "output":
         return False
     changes = [edge for edge, _ in others if not _is_of_warnings(evidence, anything, edge)]
+    changes = [edge for edge in changes if not differences.only_became_booleans(evidence, edge)]
     if not history.seen:
         return bool(changes)  # or give other values
     if symptom.expected or history.compares_results:

@@ -621,3 +621,10 @@ def test_a_check_at_an_earlier_line_may_be_the_fix_of_an_error():
 def test_a_value_that_only_rounds_to_a_whole_number_is_a_change_of_digits():
     told = answer([prints("tensor(1.)"), prints("tensor(1.0000)")], script=SCRIPT)[0].answer
     assert "Its last digits change in 1.1.0 (from 1. to 1.0000)" in told
+
+
+@pytest.mark.parametrize(("after", "is_only_that"), [("tensor(True)", True), ("tensor(False)", False)])
+def test_the_coming_of_booleans_is_named_as_that(after, is_only_that):
+    truth = [prints("tensor(1, dtype=torch.uint8)"), prints(after)]
+    told = answer(truth, columns=[build("1.1.0"), build("1.2.0")], script=SCRIPT)[0].answer
+    assert ("give booleans and not bytes" in told) == is_only_that
