@@ -31,10 +31,12 @@ _WARNING = re.compile(r"(?:^|:\d+: |\] )(\w+Warning: \S.*|Warning: \S.*)")
 _CRASH_LINE = re.compile(
     r"Aborted\b|Abort trap|terminate called|Fatal Python error|(free|malloc)\(\): |.{0,60}\d +(abort|Aborted)\b"
     r"|\S+\(\d+,0x\w+\) malloc: |libc\+\+abi\S*: terminating|\S+:\d+: .*: Assertion [`'].*' failed"
+    r"|Process finished with exit code (13[4569]\b|-\d+ \(0xC0)"  # PyCharm's, for a signal or a fault on Windows
 )
+_OPEN_A_CRASH = ("terminate called", "libc++abi", "Process finished")
 _SIGNALS = {
-    "Segmentation fault": r"(?i)seg|access violation",
-    "Floating point exception": r"(?i)floating|FPE",
+    "Segmentation fault": r"(?i)seg|access violation|0xC0000005",
+    "Floating point exception": r"(?i)floating|FPE|0xC0000094",
     "Bus error": r"(?i)bus",
     "Illegal instruction": r"(?i)illegal|SIGILL",
     "Aborted": r"(?i)abort|ABRT|\bIOT\b|terminat(e called|ing)|free|malloc",
@@ -104,7 +106,7 @@ def is_crash(text: str) -> bool:
 
 def is_no_sentence(crash: str) -> bool:
     """Whether a line that tells of a crash is the machine's own, even outside a block."""
-    return len(crash.split()) <= 2 or "(core" in crash or crash.startswith(("terminate called", "libc++abi"))
+    return len(crash.split()) <= 2 or "(core" in crash or crash.startswith(_OPEN_A_CRASH)
 
 
 def crash_name(words: str) -> str:

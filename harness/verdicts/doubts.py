@@ -37,6 +37,8 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
     repro = evidence.question.repro
     if not repro.about_docs or repro.faults_docs or not _has_no_fix(history):
         return ""
+    if any(cell.crashes for cell in history.releases):  # no words excuse that
+        return ""
     return "The report cites the documentation, which no run reads: a fix made there would not have shown."
 
 

@@ -106,7 +106,10 @@ def _is_a_check(cell: Judged) -> bool:
     failure = cell.shown.failure
     if not (failure and failure.raised):
         return False
-    on_purpose = failure.raised.deliberate or absence.by_an_operator(failure.raised)
+    by_torchscript = failure.raised.types[0] == "RuntimeError" and failure.raised.frames[-1].file.startswith(
+        "torch/jit/"
+    )
+    on_purpose = failure.raised.deliberate or absence.by_an_operator(failure.raised) or by_torchscript
     return on_purpose and not (failure.is_crash or cell.shown.removed or absence.by_own_check(failure.raised))
 
 

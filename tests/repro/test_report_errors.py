@@ -707,3 +707,17 @@ def test_the_error_of_other_frameworks_is_the_contrast(take):
 @pytest.mark.parametrize("words", ["incorrectly describes the type", "doesn't name the type", "mentions a tuple"])
 def test_a_title_that_says_what_a_message_does_is_about_its_wording(take, words):
     assert take(f"# f's error message {words}\n" + fenced("torch.f('a')"), "issue.md").about_wording
+
+
+@pytest.mark.parametrize(
+    ("code", "symptom"),
+    [
+        ("-1073741676 (0xC0000094)", Symptom("crash", "Floating point exception")),
+        ("-1073741819 (0xC0000005)", Symptom("crash", "Segmentation fault")),
+        ("134", Symptom("crash", "Crash")),
+        ("1", None),
+    ],
+)
+def test_an_editors_exit_code_may_tell_of_a_crash(take, code, symptom):
+    text = "Odd:" + fenced(f"torch.f(0)\nProcess finished with exit code {code}")
+    assert take(text, "issue.md").header.symptom == symptom

@@ -409,3 +409,10 @@ def test_a_tensor_under_expected_behavior_is_the_expected_one_whatever_its_sente
 def test_a_number_in_which_the_paste_breaks_off_is_not_followed(take):
     text = "Odd:" + fenced("print(torch.f())") + "Output:\n```\ntensor([[1.25, 2.25],\n        [3.25, 4.2"
     assert take(text, "issue.md").header.symptom.text == "tensor([[1.25, 2.25],"
+
+
+@pytest.mark.parametrize(("rest", "is_read"), [("", False), ("\nSecond\n3", True)])
+def test_a_paste_that_breaks_off_before_the_scripts_last_label_is_no_symptom(take, rest, is_read):
+    code = "print('First')\nfor n in 1, 2, 3:\n    print(torch.f(n))\nprint('Second')\nprint(torch.g())"
+    text = f"Odd:{fenced(code)}Output:\n```\nFirst\n1\n2\n4{rest}"
+    assert bool(take(text, "issue.md").header.symptom) == is_read

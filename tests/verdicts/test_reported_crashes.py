@@ -318,3 +318,7 @@ def test_an_error_that_a_crashing_release_also_raises_is_no_new_check():
 
     told = following("crash", "", [by_chance, CHECK]).answer
     assert "no longer seen from 1.1.0" in told and "raises no new error for it" in told
+
+
+def test_no_change_of_the_documentation_would_fix_a_crash():
+    assert "documentation" not in answer([CRASH] * 2, script=SCRIPT, about_docs=True)[0].answer

@@ -638,3 +638,8 @@ def test_an_error_on_both_sides_of_the_reported_one_bounds_it():
     row = following("exception", "RuntimeError: boom", [CHECK, FAIL, CHECK])
     assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
     assert verdicts(following("exception", "RuntimeError: boom", [EARLIER, FAIL, EARLIER])).count("pass") == 0
+
+
+def test_a_refusal_by_torchscripts_compiler_right_after_the_bug_may_be_its_fix():
+    refusal = through(raises("RuntimeError", "Unknown type name", line=2), Frame("torch/jit/_script.py", 9, "script"))
+    assert "If torch is right to refuse that" in following("exception", "RuntimeError: boom", [FAIL, refusal]).answer
