@@ -346,9 +346,11 @@ class _Reader:
         self._run += 1
 
     def _set_last_paste_aside(self) -> None:
-        last = self.found.shown[-1].block if self.found.shown else None
-        follows_it = not any(each.follows == len(self.found.shown) for each in self.found.said)
-        for each in itertools.takewhile(lambda each: follows_it and each.block == last, reversed(self.found.shown)):
+        """Unless other words have come since."""
+        shown, said = self.found.shown, self.found.said
+        if not shown or (said and said[-1].follows == len(shown)):
+            return
+        for each in itertools.takewhile(lambda each: each.block == shown[-1].block, reversed(shown)):
             if each.source == "pasted" and each.stance == "neutral":
                 each.stance = "contrast"
 

@@ -50,7 +50,8 @@ def with_parameters(script: str, changes: list[str]) -> str:
         return script
     uses = Counter(use.id for use in unknown(tree))
     names = [ast.unparse(node).removesuffix(".parameters()") for node in given]
-    lacking = [node for node, name in zip(given, names, strict=True) if uses[name] == names.count(name)]
+    only_given = {name for name, count in Counter(names).items() if uses[name] == count}
+    lacking = [node for node, name in zip(given, names, strict=True) if name in only_given]
     changes += [f"Gave the optimizer one parameter for the undefined {ast.unparse(node)}." for node in lacking]
     return rewrite(script, lacking, lambda *_: "[torch.nn.Parameter(torch.ones(1))]")
 

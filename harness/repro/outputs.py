@@ -91,17 +91,16 @@ def _breaks_off_early(values: list[Shown], tree: ast.Module, report: Report) -> 
     is_cut = _is_cut(lines)
     is_cut |= any(each.source == "pasted" and each.block == _fence_left_open(report) for each in values[-1:])
     of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
-    return is_cut and (
-        len(printed.whole_values("\n".join(lines))) < len(list(of_values)) or _lacks_a_label(tree, report)
-    )
+    has_too_few = len(printed.whole_values("\n".join(lines))) < len(list(of_values))
+    return is_cut and (has_too_few or _lacks_a_label(tree, report))
 
 
 def _lacks_a_label(tree: ast.Module, report: Report) -> bool:
-    """The last of several that the script prints is nowhere outside its code."""
+    """Of those that the script prints, the first is pasted and the last is not."""
     prints = [node for node in tree.body if statements.prints(node) and _prints_a_label(node)]
     labels = [str(each.value).strip() for node in prints for each in ast.walk(node) if isinstance(each, ast.Constant)]
     pasted = "\n".join(line for line, code in zip(report.lines, report.code, strict=False) if not code.strip())
-    return any(label in pasted for label in labels[:-1]) and labels[-1] not in pasted
+    return bool(labels) and labels[0] in pasted and labels[-1] not in pasted
 
 
 def _is_cut(lines: list[str]) -> bool:

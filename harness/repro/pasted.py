@@ -65,6 +65,7 @@ def sift(lines: list[str], changes: list[str], known: set[str], *, strict: bool 
     while index < len(lines):
         line, end = lines[index], index + 1
         text, indent = line.strip(), indent_of(line)
+        dedented = line.removeprefix(indent if margin is None else margin)
         if index in certain or (len(indent) <= (output_indent or 0) and _code_resumes(lines, index)):
             output_indent = None
         elif output_indent is None and OUTPUT_BEGINS.match(text) and not text.startswith("#"):
@@ -72,16 +73,16 @@ def sift(lines: list[str], changes: list[str], known: set[str], *, strict: bool 
         if not text or output_indent is not None:
             pass
         elif text.startswith("#"):
-            kept[index] = line.removeprefix(indent if margin is None else margin)
+            kept[index] = dedented
             shown |= {last_code} if _SHOWS_A_VALUE.match(text) and index == last_code else set()
         elif is_magic(line) and not text.endswith("?"):
-            kept[index] = plain_line(line.removeprefix(indent if margin is None else margin), changes)
+            kept[index] = plain_line(dedented, changes)
         else:
             kind: Kind
             kind, end = ("code", certain[index]) if index in certain else _classify(lines, index, known)
             in_a_body = margin is not None and len(indent) > len(margin) and not interrupted
             if kind == "unclosed":
-                kept[index] = line.removeprefix(indent if margin is None else margin)  # enough to show the fault
+                kept[index] = dedented  # enough to show the fault
             elif (
                 kind == "code"
                 or (kind == "unknown" and strict)

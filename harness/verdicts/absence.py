@@ -45,6 +45,11 @@ def by_an_operator(raised: Raised) -> bool:
     return file == SCRIPT or (file.startswith(_WRAPPERS) and raised.types[0] in OF_OPERATORS)
 
 
+def by_torchscript(raised: Raised) -> bool:
+    """Its compiler refused the code."""
+    return raised.types[0] == "RuntimeError" and raised.frames[-1].file.startswith("torch/jit/")
+
+
 def is_accident(raised: Raised) -> bool:
     """Python tripped inside torch's own code, as with a division by zero: nobody chose to raise this."""
     in_torch = bool(raised.frames) and raised.frames[-1].is_torchs

@@ -22,6 +22,7 @@ _SMALL_WORDS = {
     *("a", "an", "and", "at", "be", "but", "does", "for", "got", "has"),
     *("have", "in", "is", "it", "not", "of", "on", "the", "to"),
 }
+_CIRCUMSTANCES = ("when ", "while ", "after ")  # with which a title goes on from the message that it quotes
 _TYPE = re.compile(
     r"\s*(?:[\w.]+\.)?"
     rf"(_?[A-Z]\w*(?:Error|Exception|Warning|Interrupt|Iteration|Unsupported)\w*|{messages.ODD_ERROR_NAME}|\w+(?=: )"
@@ -88,9 +89,9 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
 def says_the_same(pasted: str, message: str) -> bool:
     """Whether the message has every word of the pasted one, or the start of its last, which may be cut short."""
     said = set().union(*map(_words, message.splitlines()[:_MOST_LINES]))
-    if re.match(rf"{re.escape(message.strip())} (when|while|in|on|with|for|if|after) ", split_type(pasted)[1]):
-        return True  # a title goes on to say where it comes
     whole, _, last = split_type(pasted)[1].rpartition(" ")
+    if whole.startswith(tuple(f"{message.strip()} {word}" for word in _CIRCUMSTANCES)):
+        return True
     if len(whole) < _LONGEST_PASTED and not all(word in message.lower() for word in _words(last)):
         return False
     return _words(whole) <= said and all(name in message for name in _NAME_WITH_DIMENSIONS.findall(whole))

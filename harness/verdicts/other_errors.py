@@ -106,11 +106,9 @@ def _is_a_check(cell: Judged) -> bool:
     failure = cell.shown.failure
     if not (failure and failure.raised):
         return False
-    by_torchscript = failure.raised.types[0] == "RuntimeError" and failure.raised.frames[-1].file.startswith(
-        "torch/jit/"
-    )
-    on_purpose = failure.raised.deliberate or absence.by_an_operator(failure.raised) or by_torchscript
-    return on_purpose and not (failure.is_crash or cell.shown.removed or absence.by_own_check(failure.raised))
+    raised = failure.raised
+    on_purpose = raised.deliberate or absence.by_an_operator(raised) or absence.by_torchscript(raised)
+    return on_purpose and not (failure.is_crash or cell.shown.removed or absence.by_own_check(raised))
 
 
 def reworded(evidence: Evidence, history: History) -> str:

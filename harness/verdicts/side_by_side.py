@@ -31,9 +31,8 @@ def pairs_made_alike(pasted: Sequence[Line], wrong: str, fixed: str) -> list[Pai
 def first_two_if_unlike(output: str) -> list[Pair]:
     """Where it is one whole result to a line."""
     lines = _values(output)
-    is_one_to_a_line = len(set(map(len, lines))) == 1 and all(
-        line.count("[") == line.count("]") for line in lines_of(output)
-    )
+    are_whole = all(line.count("[") == line.count("]") for line in lines_of(output))
+    is_one_to_a_line = are_whole and len(set(map(len, lines))) == 1
     return [(0, 1)] if is_one_to_a_line and lines[1:] and not same_tokens(*lines[:2]) else []
 
 

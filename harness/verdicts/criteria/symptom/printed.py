@@ -156,11 +156,8 @@ class ByOutput(BySymptom):
     def _pairs(self) -> list[side_by_side.Pair]:
         if not self._examples or self._symptom.expected:
             return []
-        wrong, fixed, repro = (
-            self._examples[-1][1].outcome.stdout,
-            self._first_without_it,
-            self._evidence.question.repro,
-        )
+        wrong, fixed = self._examples[-1][1].outcome.stdout, self._first_without_it
+        repro = self._evidence.question.repro
         if repro.about_variation and repro.script.count("print(") == 1:  # so each line is the same work, done again
             return side_by_side.first_two_if_unlike(wrong)
         return side_by_side.pairs_made_alike(self._wrong[0], wrong, fixed.outcome.stdout) if fixed else []
