@@ -65,7 +65,7 @@ _STANCES: dict[str | None, Stance] = {
     "turn": "neutral",
 }
 _A_RELEASE = re.compile(r"\b[012]\.\d+\b|(?i:\b(nightly|master|versions?|releases?)\b)")
-_CLAUSE_END = re.compile(r"(?i)[;,] |\b(?:but|however|whereas|while)\b")
+_CLAUSE_END = re.compile(r"(?i)[;,] |\b(?:but|however|whereas|while)\b| and (?=(?:crashes|dies|raises|throws) )")
 _HYPOTHETICAL = re.compile(
     rf"(?i){_NOT}|\b(no|without|should|expect\w*|instead of|rather than|avoid\w*|prevent\w*|used to|might|could)\b"
 )

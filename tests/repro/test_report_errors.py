@@ -721,3 +721,8 @@ def test_a_title_that_says_what_a_message_does_is_about_its_wording(take, words)
 def test_an_editors_exit_code_may_tell_of_a_crash(take, code, symptom):
     text = "Odd:" + fenced(f"torch.f(0)\nProcess finished with exit code {code}")
     assert take(text, "issue.md").header.symptom == symptom
+
+
+def test_a_crash_is_claimed_though_the_clause_before_it_denies_something(take):
+    text = "It doesn't check for 0 and crashes with core dump." + fenced("torch.f(0)")
+    assert take(text, "issue.md").header.symptom.kind == "crash"
