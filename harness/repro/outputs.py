@@ -88,11 +88,12 @@ def gives_only_sizes(output: Symptom | None, tree: ast.Module) -> bool:
 def _breaks_off_early(values: list[Shown], tree: ast.Module, report: Report) -> bool:
     """A paste that ends in the middle of a value or a block, with prints still to come, may lack the wrong line."""
     lines = [each.text for each in values]
-    is_cut = _is_cut(lines)
-    is_cut |= any(each.source == "pasted" and each.block == _fence_left_open(report) for each in values[-1:])
+    is_left_open = any(each.source == "pasted" and each.block == _fence_left_open(report) for each in values[-1:])
+    if not (is_left_open or _is_cut(lines)):
+        return False
     of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
     has_too_few = len(printed.whole_values("\n".join(lines))) < len(list(of_values))
-    return is_cut and (has_too_few or _lacks_a_label(tree, report))
+    return has_too_few or _lacks_a_label(tree, report)
 
 
 def _lacks_a_label(tree: ast.Module, report: Report) -> bool:

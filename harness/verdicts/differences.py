@@ -35,9 +35,10 @@ def first_difference(evidence: Evidence, history: History, edge: Edge) -> str:
 
 def only_became_booleans(evidence: Evidence, edge: Edge) -> bool:
     """Every comparison did so in one release, which is seldom what a report is about."""
+    if edge[0].column.build.version not in WITHOUT_BOOLEANS or edge[1].column.build.version in WITHOUT_BOOLEANS:
+        return False
     before, after = (printed(evidence, cell).text for cell in edge)
-    is_then = [cell.column.build.version in WITHOUT_BOOLEANS for cell in edge] == [True, False]
-    return is_then and before != after and same_lines(lines_of(matching.with_booleans(before)), lines_of(after))
+    return before != after and same_lines(lines_of(matching.with_booleans(before)), lines_of(after))
 
 
 def changes_an_agreement(evidence: Evidence, history: History, edge: Edge) -> bool:

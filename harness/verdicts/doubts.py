@@ -150,8 +150,10 @@ def ends_in_a_third_output(evidence: Evidence, history: History, edge: Edge) -> 
         return False  # the first needs no right value to compare with, and the second has none
     earlier = (before for before, first in history.edges if first.bad and first.position < after.position)
     outputs = [printed(evidence, cell).lines for cell in earlier if cell.shown.clean]
-    is_new = not any(same_lines(output, printed(evidence, after).lines) for output in outputs)
-    return not after.bad and bool(outputs) and is_new
+    if after.bad or not outputs:
+        return False
+    new = printed(evidence, after).lines
+    return not any(same_lines(output, new) for output in outputs)
 
 
 def maybe_no_fix(evidence: Evidence, history: History) -> str:

@@ -55,8 +55,9 @@ def attribute(evidence: Evidence, history: History, edge: Edge) -> Attribution:
     if (companions := COMPANIONS & differs.keys()) and not from_torch and (raised or companions & entered):
         return Attribution(None, differs)
     movable = {name: versions for name, versions in differs.items() if name not in COMPANIONS}
+    is_by_chance = any(map(luck.faults_now_and_then, edge))
     for owner, left, right in _experiments(edge, movable, evidence.workload):
-        if owner != "torch" and any(map(luck.faults_now_and_then, edge)):
+        if owner != "torch" and is_by_chance:
             continue  # any other package moves what lies in memory, and so may hide the fault or show it
         sides = {edge[0].column.id: left, edge[1].column.id: right}
         if pending := _pending(evidence, history, edge, (left, right)):

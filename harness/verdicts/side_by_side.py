@@ -39,7 +39,7 @@ def first_two_if_unlike(output: str) -> list[Pair]:
 def all_differ(pairs: Sequence[Pair], output: str, *, like: str) -> bool:
     """Only an output with as many lines as `like` has the same results in the same places."""
     lines = _values(output)
-    if not pairs or len(lines) != len(lines_of(like)):
+    if len(lines) != len(lines_of(like)):
         return False
     return not any(same_tokens(lines[a], lines[b]) for a, b in pairs)
 

@@ -132,17 +132,28 @@ class ByException(BySymptom):
 
     def _is_on_both_sides(self, run: Reading, failure: Failure) -> bool:
         """In a script that never gets to its end, an error that the reported one interrupts is the script's own."""
-        if not self._showing or any(each.clean for _, each in self._runs):
-            return False
         if run.absent or self._stops_early(failure) or failure.is_crash:
             return False
-        errors = ((at, each.failure) for at, each in self._runs if each.failure and same_failure(each.failure, failure))
-        alike = [at for at, error in errors if matching.likeness(failure.signature, error.signature) >= matching.ALIKE]
-        return bool(alike) and min(alike) < self._showing[0][0] and self._showing[-1][0] < max(alike)
+        before, after = self._failures_around_it
+        return _has_its_like(failure, before) and _has_its_like(failure, after)
+
+    @cached_property
+    def _failures_around_it(self) -> tuple[set[Failure], set[Failure]]:
+        """Those before the symptom's first release and those after its last, unless some run gets to the end."""
+        if not self._showing or any(run.clean for _, run in self._runs):
+            return set(), set()
+        first, last = self._showing[0][0], self._showing[-1][0]
+        before = {run.failure for at, run in self._runs if run.failure and at < first}
+        return before, {run.failure for at, run in self._runs if run.failure and at > last}
 
     def _is_the_one_wanted(self, failure: Failure) -> bool:
         wanted = matching.split_type(self._symptom.expected)[1]
         return matching.likeness(wanted, failure.text) >= matching.ALIKE and not self._stops_early(failure)
+
+
+def _has_its_like(failure: Failure, others: set[Failure]) -> bool:
+    same = (other for other in others if same_failure(other, failure))
+    return any(matching.likeness(failure.signature, other.signature) >= matching.ALIKE for other in same)
 
 
 def _both_refuse_the_call(one: Failure, other: Failure) -> bool:

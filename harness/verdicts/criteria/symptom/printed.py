@@ -79,12 +79,12 @@ class ByOutput(BySymptom):
         without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
         if self._evidence.traits.measures_size:
             yield pasted, matching.near_size
-        if digits.has_residues_by_the_way(pasted) and not self._is_about_digits:
-            yield pasted, digits.same_but_for_residues
         if self._is_about_digits:
             yield pasted, digits.same_digits
             yield without_repeats, digits.same_digits
         else:
+            if digits.has_residues_by_the_way(pasted):
+                yield pasted, digits.same_but_for_residues
             yield pasted, matching.same_value
             yield pasted, matching.near_value
             yield pasted, matching.same_as_retyped
