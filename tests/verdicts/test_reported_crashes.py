@@ -322,3 +322,8 @@ def test_an_error_that_a_crashing_release_also_raises_is_no_new_check():
 
 def test_no_change_of_the_documentation_would_fix_a_crash():
     assert "documentation" not in answer([CRASH] * 2, script=SCRIPT, about_docs=True)[0].answer
+
+
+def test_a_rare_crash_is_only_first_seen_after_a_pass_with_too_few_runs():
+    truth = [PASS, lambda run: CRASH if run.process == "plain" and run.repeat % 9 == 0 else PASS]
+    assert "first seen in 1.1.0" in following("crash", "", truth, bad="1.1.0").answer
