@@ -1,18 +1,15 @@
 """A row's answer, in words."""
 
-import itertools
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import digits, doubts, luck, other_errors, rewording, story, undecided, unsteady
-from harness.verdicts.cells import Judged
-from harness.verdicts.criteria.output import ignored, printed, repeats_exactly
+from harness.verdicts import directed, doubts, other_errors, relevance, story, unchanged, undecided, unsteady
+from harness.verdicts.criteria.output import ignored
 from harness.verdicts.differences import (
     across_failures,
     changes_an_agreement,
-    changes_of_lines,
     first_difference,
     hardly_moves,
     only_reordered,
@@ -22,9 +19,8 @@ from harness.verdicts.differences import (
     warning_that_differs,
 )
 from harness.verdicts.evidence import Evidence
-from harness.verdicts.history import Edge, History, kind_of
+from harness.verdicts.history import Edge, History
 from harness.verdicts.owners import Attribution
-from harness.verdicts.printing import quote_output
 from harness.verdicts.story import listed, name, where
 
 _MOST_QUOTED = 3  # changes of output
@@ -52,43 +48,66 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         return f"The script itself is broken: {history.broken}. No release tried gets past it ({tried})."
     if state == "undecided":
         if refused := undecided.always_refused(evidence, history):
-            return refused + doubts.unrun_release(evidence, history)
+            return refused + relevance.unrun_release(evidence, history)
         return undecided.no_release_decided(history)
-    if state == "never":
-        is_unsteady = unsteady.releases(evidence, history)
-        text = f"Nothing else changes on {_extent(history)}." if is_unsteady else _nothing_changes(evidence, history)
-        text += _where_else(evidence, history)
-        text += undecided.raised(history)
-    elif not edges:
-        text = _always(evidence, history) + other_errors.beside(history) + other_errors.reworded(evidence, history)
-        text += other_output_for_the_error(evidence, history) or doubts.maybe_intended(evidence, history)
-    elif not edges[1:] and story.is_removal(history, edges[0][0][1]) and edges[0][1].may_be_own:
-        text = _same_until_removed(evidence, history, edges[0][0])
-    else:
-        text = (
-            changes(evidence, history, edges) + other_errors.beside(history) + other_errors.reworded(evidence, history)
-        )
-    text += other_errors.in_other_words_before(evidence, history) + doubts.maybe_older(evidence, history)
-    text += doubts.only_partly_before(evidence, history) + doubts.other_values(evidence, history)
-    text += doubts.maybe_wrong_before(evidence, history) + doubts.maybe_only_rounding(evidence, history)
-    text += doubts.maybe_no_fix(evidence, history) + other_errors.of_one_class(evidence, history)
-    text += doubts.before_the_name_came(history) + undecided.too_old(history) + other_errors.before_the_crash(history)
-    if varying := unsteady.in_words(evidence, history):
-        text = f"{varying} {text}"
-    elif history.noise and not _is_all_noise(evidence, history) and ignored(evidence, history.releases, history.noise):
-        text += " Part of its output varies between runs, and a change there would not have shown."
-    if flaky := [cell for cell in history.cells if cell.verdict == "flaky"]:
-        text += (
-            f" It is flaky: {len(flaky[-1].failures)} of {len(flaky[-1].runs)} runs failed on {flaky[-1].column.id}."
-        )
-        text += doubts.maybe_lucky(history) + doubts.maybe_hidden(history)
-    return text
+    text = _history(evidence, history, edges) + _doubts(evidence, history) + _flakiness(history)
+    varying = unsteady.in_words(evidence, history)
+    return f"{varying} {text}" if varying else text
+
+
+def _history(evidence: Evidence, history: History, edges: Attributed) -> str:
+    if status(history) == "never":
+        same = unchanged.in_words(evidence, history)
+        if unsteady.releases(evidence, history):
+            same = f"Nothing else changes on {story.extent(history)}."
+        return same + _where_else(evidence, history) + undecided.raised(history)
+    if len(edges) == 1 and story.is_removal(history, edges[0][0][1]) and edges[0][1].may_be_own:
+        return _same_until_removed(evidence, history, edges[0][0])
+    errors = other_errors.beside(history) + other_errors.reworded(evidence, history)
+    if edges:
+        return changes(evidence, history, edges) + errors
+    doubt = other_output_for_the_error(evidence, history) or doubts.maybe_intended(evidence, history)
+    return _always(evidence, history) + errors + doubt
+
+
+def _doubts(evidence: Evidence, history: History) -> str:
+    sentences = [
+        other_errors.in_other_words_before(evidence, history),
+        doubts.maybe_older(evidence, history),
+        doubts.only_partly_before(evidence, history),
+        doubts.other_values(evidence, history),
+        doubts.maybe_wrong_before(evidence, history),
+        doubts.maybe_only_rounding(evidence, history),
+        doubts.maybe_no_fix(evidence, history),
+        other_errors.of_one_class(evidence, history),
+        doubts.before_the_name_came(history),
+        undecided.too_old(history),
+        other_errors.before_the_crash(history),
+        _part_not_compared(evidence, history),
+    ]
+    return "".join(sentences)
+
+
+def _part_not_compared(evidence: Evidence, history: History) -> str:
+    if unsteady.in_words(evidence, history) or unchanged.is_all_noise(evidence, history):
+        return ""  # either has been told
+    if not ignored(evidence, history.releases, history.noise):
+        return ""
+    return " Part of its output varies between runs, and a change there would not have shown."
+
+
+def _flakiness(history: History) -> str:
+    flaky = next((cell for cell in reversed(history.cells) if cell.verdict == "flaky"), None)
+    if flaky is None:
+        return ""
+    rate = f" It is flaky: {len(flaky.failures)} of {len(flaky.runs)} runs failed on {flaky.column.id}."
+    return rate + doubts.maybe_lucky(history) + doubts.maybe_hidden(history)
 
 
 def for_the_rest(evidence: Evidence, history: History, edges: Attributed) -> str:
     """For the later releases alone, whose one output says nothing of what the earlier ones print."""
     if status(history) == "never" and history.by_output:
-        return f"Nothing changes on {_extent(history)}."
+        return f"Nothing changes on {story.extent(history)}."
     return answer(evidence, history, edges)
 
 
@@ -96,15 +115,15 @@ def _always(evidence: Evidence, history: History) -> str:
     if story.is_directed(history):
         last = history.releases[-1]
         if not history.hunting:
-            return f"It fails on {_extent(history)}. On {name(last.column)} it {story.behaviour(history, last)}."
+            return f"It fails on {story.extent(history)}. On {name(last.column)} it {story.behaviour(history, last)}."
         if any(cell.position > last.position and cell.other_failure for cell in history.cells):
-            return f"It {_fails(evidence, history)} up to {name(last.column)}, on {_extent(history)}."
-        return f"It {_fails(evidence, history)} on {_extent(history)}."
+            return f"It {directed.fails(evidence, history)} up to {name(last.column)}, on {story.extent(history)}."
+        return f"It {directed.fails(evidence, history)} on {story.extent(history)}."
     ways, newest = {story.behaviour(history, cell) for cell in history.releases}, history.releases[-1]
-    does = _fails(evidence, history) if len(ways) > 1 else ways.pop()
+    does = directed.fails(evidence, history) if len(ways) > 1 else ways.pop()
     error = newest.failures[0].signature.rstrip(".")
     doubt = "Check that this is the bug, and not a slip in the script."
-    return f"It {does} on {_extent(history)}. On {name(newest.column)}: {error}. {doubt}"
+    return f"It {does} on {story.extent(history)}. On {name(newest.column)}: {error}. {doubt}"
 
 
 def _same_until_removed(evidence: Evidence, history: History, edge: Edge) -> str:
@@ -113,13 +132,13 @@ def _same_until_removed(evidence: Evidence, history: History, edge: Edge) -> str
     if earlier.seen:
         same = _always(evidence, earlier)
     else:
-        same = _nothing_changes(evidence, earlier) + _where_else(evidence, earlier)
+        same = unchanged.in_words(evidence, earlier) + _where_else(evidence, earlier)
     return f"{same} It {story.behaviour(history, edge[1])} {where(*edge, 'from')}."
 
 
 def _where_else(evidence: Evidence, history: History) -> str:
     """Where a bug that no run has shown may be all the same."""
-    return doubts.unrun_release(evidence, history) + doubts.may_need_their_system(evidence)
+    return relevance.unrun_release(evidence, history) + relevance.may_need_their_system(evidence)
 
 
 def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
@@ -129,7 +148,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     of_failure = [edge for edge in own if edge[0].bad or edge[1].bad]
     sentences, closing = [], []
     if of_failure and story.is_directed(history):
-        sentences.append(_directed(evidence, history, of_failure))
+        sentences.append(directed.in_words(evidence, history, of_failure))
     else:
         is_of_an_error = of_failure and evidence.question.repro.topic != "output"
         reported = _where_reported(history) if is_of_an_error else []
@@ -150,7 +169,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
         comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
         sentences.insert(0 if comes_first else len(sentences), sentence)
-    elif history.noise and (same := _prints_the_same(evidence, history)):
+    elif history.noise and (same := unchanged.where_it_passes(evidence, history)):
         sentences.insert(0 if history.runs_where_reported else len(sentences), same)
     if of_warnings:
         told = [where(*edge) + warning_that_differs(evidence, edge) for edge in of_warnings]
@@ -176,7 +195,9 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     last_edge, last = edges[-1]
     is_torchs = (of_failure and last_edge in own) or (last.owner == "python" and evidence.traits.compiles)
     if newest.bad and is_torchs and story.is_directed(history):
-        sentences.append(f"It still {_fails(evidence, history)} on {name(newest.column)}, the newest release decided.")
+        sentences.append(
+            f"It still {directed.fails(evidence, history)} on {name(newest.column)}, the newest release decided."
+        )
     return " ".join(sentences)
 
 
@@ -186,22 +207,6 @@ def _with_quotes(evidence: Evidence, history: History, edges: list[Edge]) -> lis
     return [where(*edge) + (first_difference(evidence, history, edge) if edge in quoted else "") for edge in edges]
 
 
-def _prints_the_same(evidence: Evidence, history: History) -> str:
-    """An error that goes away could be taken for the fix of a bug that is in the output."""
-    if evidence.question.repro.topic == "sanitizer":
-        return ""
-    passing = [cell for cell in history.releases if cell.verdict == "pass"]
-    if not passing[1:] or not printed(evidence, passing[-1]).lines or _is_all_noise(evidence, history):
-        return ""
-    if changes_of_lines(evidence, history):
-        return ""
-    span = f"{name(passing[0].column)} to {name(passing[-1].column)}"
-    return (
-        f"Where it runs to its end ({span}), no change of output was found: if it is wrong, it is so on all of those."
-        f" It prints {quote_output(passing[-1].shown.outcome.stdout)}."
-    )
-
-
 def _where_reported(history: History) -> list[str]:
     """Of several failures, this is the one that the report is about."""
     return [
@@ -209,128 +214,3 @@ def _where_reported(history: History) -> list[str]:
         for cell in history.releases
         if cell.position == history.reported and cell.bad
     ]
-
-
-def _is_one_of_several_lines(evidence: Evidence, history: History) -> bool:
-    """The report pastes several lines and not the right ones, so a change in any may be beside its point."""
-    symptom = evidence.question.symptom
-    is_several = bool(symptom and symptom.kind == "output" and "\n" in symptom.text and not symptom.expected)
-    return is_several and not history.compares_results
-
-
-def _fails(evidence: Evidence, history: History) -> str:
-    """Pasted lines may only show how something works, so printing them is not called failing."""
-    if evidence.question.symptom and evidence.question.symptom.kind == "no error":
-        return "lacks the error"
-    if history.hunting and evidence.question.repro.about_wording and rewording.edges(evidence, history):
-        return "raises an error"  # which is as it should be
-    return "prints the reported lines" if _is_one_of_several_lines(evidence, history) else "fails"
-
-
-def _directed(evidence: Evidence, history: History, edges: Sequence[Edge]) -> str:
-    oldest = _oldest_to_date_by(evidence, history)
-    if _is_one_of_several_lines(evidence, history):
-        steps = [f"already shows in {name(oldest.column)}"] if oldest.bad else []
-        for edge in edges:
-            steps.append(f"{'appears' if edge[1].bad else 'goes'} {where(*edge)}{_instead(history, edge)}")
-        what = "Part of the" if rewording.start_of_the_whole_output(evidence, history) else "The"
-        return f"{what} reported output {listed(steps)}. Check that the line that differs is the one that is wrong."
-    is_dated = oldest.bad and not doubts.before_the_name_came(history)
-    steps = [f"already there in {name(oldest.column)}"] if is_dated else []
-    steps += [_step(evidence, history, edge) for edge in edges]
-    question = evidence.question
-    what = "rise in memory" if question.larger_than else "slowdown" if question.slower_than else "failure"
-    return f"The {what}{', that two of its results differ,' * history.compares_results} was {listed(steps)}."
-
-
-def _step(evidence: Evidence, history: History, edge: Edge) -> str:
-    if edge == doubts.crash_after_a_refusal(evidence, history):
-        return f"first reached {where(*edge)}{_instead(history, edge)}"
-    if doubts.may_pass_by_chance(history, edge[0]):
-        return f"first seen {where(*edge)}"
-    is_unsure = luck.may_be_only_hidden(*edge) or doubts.may_pass_by_chance(history, edge[1])
-    if is_unsure or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):
-        return f"no longer seen {where(*edge, 'from')}"
-    if doubts.ends_in_a_third_output(evidence, history, edge):
-        return f"changed {where(*edge)}{_instead(history, edge)}"
-    return f"{kind_of(*edge)} {where(*edge)}{_instead(history, edge)}"
-
-
-def _oldest_to_date_by(evidence: Evidence, history: History) -> Judged:
-    """An error in quite other words is too little to say that the bug was already there."""
-    loose = rewording.loosely_before(evidence, history)
-    failing = itertools.takewhile(lambda cell: cell.bad, history.releases)
-    return next((cell for cell in failing if cell not in loose), history.releases[0])
-
-
-def _instead(history: History, edge: Edge) -> str:
-    """A pass is not always a clean run: it may be a proper error, or only another output."""
-    good = next((cell for cell in edge if not cell.bad), None)
-    if good is None or not good.reason or not history.hunting or good.cost:
-        return ""
-    return f" ({'where' if good is edge[1] else 'before which'} {good.reason.rstrip('.')})"
-
-
-def _extent(history: History) -> str:
-    releases = history.releases
-    every = "tried" if len(releases) == len({cell.position for cell in history.cells}) else "decided"
-    return f"every release {every} ({story.span(releases)})"
-
-
-def _nothing_changes(evidence: Evidence, history: History) -> str:
-    """A script that only prints may show its bug everywhere, and one that neither prints nor checks may hide it."""
-    extent, question = _extent(history), evidence.question
-    if question.ratio:
-        cost = "memory" if question.larger_than else "time"
-        return (
-            f"No step of {question.ratio:g} times in {cost} was found on {extent}."
-            " If it takes too much, it always did, or the rise was smaller."
-        )
-    if evidence.traits.expects_error and not history.hunting:
-        return f"Nothing changes: the error that it expects is raised on {extent}. If that is the bug, all have it."
-    if question.repro.topic == "error" and not history.hunting:
-        return f"The report has a traceback, but it runs to its end on {extent}."
-    where_seen = [name(cell.column) for cell in history.releases if cell.position == history.reported]
-    even = "".join(f", even on {release}, where it was reported" for release in where_seen)
-    if evidence.traits.checks and (even or evidence.traits.catches) and not history.hunting:
-        return (
-            f"Its checks hold on {extent}{even}. If they assert what is wrong, all of those have the bug."
-            " If they assert what is right, it was never reproduced."
-        )
-    if history.hunting or evidence.traits.checks:
-        return f"Never reproduced: it passes on {extent}."
-    if _is_all_noise(evidence, history):
-        timed = " --slower-than RATIO compares times." if evidence.traits.reads_clock else ""
-        return f"It runs to its end on {extent}. What it prints varies between runs, and could not be compared.{timed}"
-    if len(history.releases) == 1 and len(history.cells) > 1:
-        return f"It runs to its end on {name(history.releases[0].column)}, the only release decided."
-    if rounded := _changes_of_rounding(evidence, history):
-        return f"Nothing changes beyond rounding on {extent}. Its last digits change {rounded}."
-    if text := printed(evidence, history.releases[-1]).text:
-        first = history.releases[0]
-        is_new = any(cell.position < first.position and cell.shown.failure for cell in history.cells)
-        since = f"it has been since {name(first.column)}, the first to accept the script" if is_new else "it always was"
-        if not is_new and history.axis.begins_after(question.reported_release):
-            since = f"it has been since {name(first.column)} at least"
-        same = f"Nothing changes: it has the same output on {extent}. It prints {quote_output(text)}."
-        return f"{same} If that output is wrong, {since}. If it is right, the script does not show the bug{even}."
-    return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
-
-
-def _changes_of_rounding(evidence: Evidence, history: History) -> str:
-    """Only where each release repeats its digits exactly."""
-    if not all(repeats_exactly(evidence, cell) for cell in history.releases):
-        return ""
-    told = [
-        f"{where(*pair)} (from {found[0]} to {found[1]})"
-        for pair in itertools.pairwise(history.releases)
-        if (found := digits.first_difference(*(printed(evidence, cell).lines for cell in pair)))
-    ]
-    earlier, latest = told[:-_MOST_QUOTED], told[-_MOST_QUOTED:]
-    if len(earlier) > 1:
-        earlier = [f"at {len(earlier)} earlier releases"]
-    return listed(earlier + latest) if told else ""
-
-
-def _is_all_noise(evidence: Evidence, history: History) -> bool:
-    return bool(history.noise and history.noise.hides_all_of(printed(evidence, history.releases[-1])))

@@ -15,6 +15,7 @@ from harness.verdicts import (
     other_errors,
     owners,
     pins,
+    relevance,
     story,
     streams,
     symptom_words,
@@ -43,7 +44,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     cells, edges = tuple(map(show, history.cells)), _attributed(evidence, history)
     anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
     sentences = [*_opening(evidence, history, anything, edges), doubts.new_defaults(evidence, history)]
-    sentences += [doubts.before_the_oldest(evidence, history), doubts.may_need_a_debug_build(evidence, history)]
+    sentences += [relevance.before_the_oldest(evidence, history), relevance.may_need_a_debug_build(evidence, history)]
     transitions = changes(history, edges)
     if held := _held(evidence, history, edges):
         words, still = held
@@ -62,7 +63,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
         *question.repro.caveats,
-        doubts.maybe_in_the_docs(evidence, history),
+        relevance.maybe_in_the_docs(evidence, history),
         _other_axes(question, transitions),
         pins.for_row(history, question.subject) if _is_a_command(question) else "",
     ]
@@ -111,14 +112,14 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
     if evidence.question.repro.missing_step and not (history.seen or history.edges or history.broken):
         step = evidence.question.repro.missing_step
         return f"No answer: the report's bug is in {step}, which the script never calls. {found}"
-    if doubts.is_only_of_the_docs(evidence, history):
+    if relevance.is_only_of_the_docs(evidence, history):
         return f"No answer: the report's bug is in the documentation, which no run reads. As for its script: {found}"
     if removal := undecided.only_a_removal(history):
         return removal
-    if doubts.may_need_a_sanitizer(evidence, history):
+    if relevance.may_need_a_sanitizer(evidence, history):
         return f"No answer: the report's fault was found by a sanitizer, and a wheel may not show it. {found}"
     outlasted = undecided.outlasted(history)
-    if not (history.too_slow_to_search or outlasted) and (stopped := doubts.stopped_at_a_limit(evidence, history)):
+    if not (history.too_slow_to_search or outlasted) and (stopped := relevance.stopped_at_a_limit(evidence, history)):
         return f"{stopped} Of the other releases: {found}"
     if history.too_slow_to_search and len(history.cells) < len(history.axis.columns):
         found += " The script is too slow for the limit, so not all was searched: shorten it, or raise --timeout."
@@ -137,13 +138,13 @@ def _what_was_found(evidence: Evidence, history: History, edges: answers.Attribu
         unknown += check or undecided.before_all_that_ran(evidence, history)
         return first + unmatched.not_ruled_out(evidence, history) + unknown
     found = answers.answer(evidence, history, edges)
-    if untied := doubts.fixed_only_here(evidence, history):
+    if untied := relevance.fixed_only_here(evidence, history):
         return f"{untied} {found}"
     if not (first and history.seen):
-        return doubts.shows_where_it_worked(evidence, history) + found
-    doubt = doubts.only_a_class(evidence)
+        return relevance.shows_where_it_worked(evidence, history) + found
+    doubt = relevance.only_a_class(evidence)
     if evidence.question.symptom and not doubt:
-        doubt = doubts.apart_from_the_report(evidence, history)
+        doubt = relevance.apart_from_the_report(evidence, history)
     return f"{first} {'' if history.by_output else 'Elsewhere: '}{found}{doubt}"
 
 

@@ -26,6 +26,12 @@ def span(cells: Sequence[Judged]) -> str:
     return f"{len(cells)} releases from {first} to {last}" if cells[1:] else first
 
 
+def extent(history: History) -> str:
+    releases = history.releases
+    every = "tried" if len(releases) == len({cell.position for cell in history.cells}) else "decided"
+    return f"every release {every} ({span(releases)})"
+
+
 def where(before: Judged, after: Judged, word: str = "in") -> str:
     first, second = name(before.column), name(after.column)
     if after.position > before.position + 1:

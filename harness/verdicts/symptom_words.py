@@ -5,7 +5,7 @@ from harness.values.question import REPORTED_RATIO
 from harness.values.repro import Header, Symptom, Topic
 from harness.values.results import SymptomCheck
 from harness.values.runs import python_number
-from harness.verdicts import doubts, reporter, story
+from harness.verdicts import relevance, reporter, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
@@ -71,7 +71,7 @@ def not_shown(evidence: Evidence, history: History) -> str:
     opening = "The reported symptom did not show" + " in the pasted values" * is_unmatched_output(evidence, history)
     if not tried:
         ran = f"on any of the {finished} releases that ran the script" if finished else "on any release tried"
-        unrun = doubts.unrun_release(evidence, history)
+        unrun = relevance.unrun_release(evidence, history)
         return "" if history.seen else f"{opening} {ran}.{_setups(evidence, history)}{unrun}"
     reasons = {story.name(cell.column): (cell.reason or "the script runs to its end").rstrip(".") for cell in tried}
     each = [f"on {release} {reason}" for release, reason in reasons.items()]
@@ -120,7 +120,9 @@ def _runs_where_reported(evidence: Evidence, history: History) -> str:
             f"It runs to its end on {_as_reported(evidence, history, passing)}."
             " No symptom is stated, so what follows may be another bug."
         )
-    told = f"It runs to its end on {passing[-1]}, where the bug was reported.{doubts.may_need_their_system(evidence)}"
+    told = (
+        f"It runs to its end on {passing[-1]}, where the bug was reported.{relevance.may_need_their_system(evidence)}"
+    )
     return told if len(passing) == len(tried) else ""
 
 
