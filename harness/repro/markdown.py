@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from markdown_it import MarkdownIt
 
+from harness.repro import announced
 from harness.repro.blocks import IMPORTS_TORCH, Block, choose, has_main, is_inert
 from harness.repro.diffs import added_lines, adds_a_test
 from harness.repro.edits import first_edit
@@ -22,7 +23,7 @@ from harness.repro.mending import (
     without_preamble,
     without_slips,
 )
-from harness.repro.pasted import BARE_TENSOR, OUTPUT_BEGINS, VALUE, is_prose, looks_like_code, sift
+from harness.repro.pasted import OUTPUT_BEGINS, VALUE, is_prose, looks_like_code, sift
 from harness.repro.printed import DEBUGGER_PROMPT, ERROR_NAME, SCRIPT_MARKER
 from harness.repro.report import Report
 from harness.repro.syntax import line_ranges, try_parse
@@ -39,15 +40,6 @@ _ASIDE_HEADING = re.compile(
 _CODE_AFTER_FENCE = re.compile(r"(\s*`{3,}(?:py\w* +)?) *((?:import |from |>>> |[\w.]+(?:\(| ?= ?))[^`]*)")
 _FENCE_AFTER_TEXT = re.compile(r"([^`]*[^`\s>*.-]) *(`{3,}\w*)\s*")
 _INLINE_MARKS = re.compile(r"^(\s*)(?:`+(?:python\b ?)?|<pre>|<code>)+|(?:`+|</pre>|</code>|<br>)+\s*$")
-_MOST_LOOKED_BACK = 5  # blocks
-_OUTPUT_LABEL = re.compile(r"(?i)\W*(\w+ )?(outputs?|results?|prints)( is)?\W*")
-_ANNOUNCES_OUTPUT = re.compile(
-    r"(?i)\W*((here|this|below) (is|are)|I (get|got)) (\w+ ){1,2}(outputs?|results?)\W*"
-    r"|\W*(the |its )?(\w+ )?(outputs?|results?)( is| are)?( as follows| below| like this| looks? like( this)?)?\W*"
-)
-_OUTPUT_HEADING = re.compile(rf"{_OUTPUT_LABEL.pattern}((for|of|on|from|with) [\w .]+\W*)?")
-_LOG_HEADING = re.compile(r"(?i)\W*(error logs?|versions?|environment)\W*")
-_EXPECTED_LABEL = re.compile(r"(?i)\W*(expected( \w+)?|(correct|desired) (results?|outputs?|behaviou?r))\W*")
 # It opens in the middle of a frame, of Python's or of IPython's.
 _CUT_TRACEBACK = re.compile(r'\s* [^\n]+\n( +[~^]+\s*\n| +File ".*", line \d)|\s*(\d+ .*\n *){0,5}-+> +\d+ \D')
 _END_OF_A_TRACEBACK = re.compile(rf" +\S.*\n{ERROR_NAME}: ")  # its last line of code, which is not the script's
@@ -96,7 +88,7 @@ def _as_plain_text(lines: list[str], marked: list[Block], steps: dict[int, str],
     pasted = {number for block in tracebacks for number in block.numbers}
     bare = [
         "" if number in pasted else steps.get(number) or _without_marks(line)
-        for number, line in enumerate(_without_output(lines))
+        for number, line in enumerate(announced.without_output(lines))
     ]
     blocks = _with_code([Block(list(range(len(bare))), bare, fenced=False)], changes)
     return [replace(block, lines=without_slips(without_preamble(block.lines, changes), changes)) for block in blocks]
@@ -169,18 +161,6 @@ def _paragraphs_of_code(lines: list[str], verbatim: set[int]) -> Iterator[Block]
             yield Block(numbers, paragraph)
 
 
-def _without_output(lines: list[str]) -> Iterator[str]:
-    """Blanks all that stands under a heading such as "Output", "Error logs" or "Expected behavior"."""
-    is_output = has_script = False
-    for line in lines:
-        if re.match(r"#{2,} ", line):
-            is_output = any(heading.fullmatch(line) for heading in (_OUTPUT_HEADING, _LOG_HEADING, _EXPECTED_LABEL))
-        if not has_script and line.startswith(("import torch", "from torch")):
-            is_output = False  # the report's only code was pasted into the wrong field of the form
-        has_script = has_script or (not is_output and looks_like_code(line.strip()))
-        yield "" if is_output else line
-
-
 def _without_marks(line: str) -> str:
     """A heading is not code, and neither is a sentence that only opens with some."""
     bare = _INLINE_MARKS.sub(lambda marks: marks[1] or "", line)
@@ -215,8 +195,8 @@ def _blocks(lines: list[str]) -> list[Block]:
                 aside = _heads_an_aside(heading, token.content) or _introduces_an_aside(lead_in, token.content)
                 raises = re.search(r"(?i)\b(raises|throws|rejected|refused)\b", lead_in)
                 block = Block(numbers, content[: len(numbers)], fenced, bool(aside), bool(aside and raises))
-                block.is_output = _is_labelled_output(blocks, lead_in, token.content)
-                block.is_output |= _is_printed_by(blocks, token.content)
+                block.is_output = announced.is_labelled_output(blocks, lead_in, token.content)
+                block.is_output |= announced.is_printed_by(blocks, token.content)
                 block.is_text = labels_python and token.info.strip() in ("text", "txt") and not try_parse(block.text)
                 block.is_output |= is_foreign or bool(blocks and _END_OF_A_TRACEBACK.match(token.content))
                 block.lead_in, block.is_foreign = lead_in, is_foreign
@@ -225,34 +205,13 @@ def _blocks(lines: list[str]) -> list[Block]:
     return blocks
 
 
-def _is_labelled_output(earlier: list[Block], lead_in: str, text: str) -> bool:
-    """Under "Output", a call that parses may still be the code that gives it, unless the block before does that."""
-    if not earlier:
-        return False
-    if not _OUTPUT_LABEL.fullmatch(lead_in):
-        return bool("print(" in earlier[-1].text and _ANNOUNCES_OUTPUT.fullmatch(lead_in) and not try_parse(text))
-    follows_a_print = "print(" in earlier[-1].text and "print(" not in text
-    return follows_a_print or not ("(" in text and not BARE_TENSOR.search(text) and try_parse(text))
-
-
-def _is_printed_by(earlier: list[Block], text: str) -> bool:
-    """It opens with two words that a print begins with, the one word of a print, or what f"{total=}" prints."""
-    name, words = re.match(r"([^\s=]{1,80})=", text), re.match(r"\w+:? \w+", text)
-    marks = [f"{{{name[1]}="] if name else []
-    if word := re.match(r"(\w+) *\n", text):
-        marks += [f'print("{word[1]}")', f"print('{word[1]}')"]
-    if words and not try_parse(text):
-        marks += [f"print({opening}{words[0]}" for opening in ('"', "'", 'f"', "f'")]
-    return any(mark in block.text for mark in marks for block in earlier[-_MOST_LOOKED_BACK:])
-
-
 def _heads_an_aside(heading: str, code: str) -> bool:
     is_afterthought = re.fullmatch(r"(?i)\W*additional context\W*", heading) and not IMPORTS_TORCH.search(code)
     return bool(_ASIDE_HEADING.match(heading) or is_remedy(heading) or is_afterthought)
 
 
 def _introduces_an_aside(sentence: str, code: str) -> bool:
-    return sets_code_aside(sentence, code) or _EXPECTED_LABEL.fullmatch(sentence) is not None
+    return sets_code_aside(sentence, code) or announced.EXPECTED_LABEL.fullmatch(sentence) is not None
 
 
 def _is_approval(paragraph: str) -> bool:

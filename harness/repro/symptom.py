@@ -9,7 +9,8 @@ from harness.errors import UsageError
 from harness.knowledge.messages import INTERNAL_ASSERT, RANK_KILLED, SCRIPT_FAILED
 from harness.repro import printed, statements, wording
 from harness.repro.contrasts import go_on_past_errors, leave_out_contrasts, survive_errors
-from harness.repro.evidence import Evidence, Sentence, Shown, gather
+from harness.repro.evidence import Evidence, Sentence, Shown
+from harness.repro.gathering import gather
 from harness.repro.graph_breaks import make_breaks_raise
 from harness.repro.interactive import echo_each, echo_last, echo_sizes
 from harness.repro.outputs import gives_only_sizes, wrong_output
