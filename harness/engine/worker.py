@@ -70,6 +70,7 @@ class Worker:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self.width = max(2, min(cores, _MOST_BUILDS))
         self._cores = Cores(cores)
+        self._parts_wanted: dict[tuple[str, str], set[str]] = {}  # by `_alike`
 
     def close(self) -> None:
         self._warm.close_idle()
@@ -121,6 +122,7 @@ class Worker:
         build = replace(first.build, package=first.package)
         batches: deque[_Batch] = deque([(sorted(batch, key=lambda run: run.process in _ALONE), ())])
         try:
+            self._gain_ahead(build, batch)
             while batches and not cancel.is_set():
                 runs, added = batches.popleft()
                 device, requirements = self._devices[first.mode], (*first.requirements, *added)
@@ -133,6 +135,11 @@ class Worker:
         except SetupError as error:
             return Problem("unfit" if isinstance(error, UnfitError) else "setup", str(error))
         return None
+
+    def _gain_ahead(self, build: Build, batch: Sequence[Run]) -> None:
+        """What a script wanted on one release it will want on the next, and finding that out costs a whole run."""
+        parts = {part for run in batch for part in self._parts_wanted.get(_alike(run), ())}
+        self.environments.gain(build, parts)
 
     def _run_batch(
         self, warm: WarmProcess, runs: Sequence[Run], record: _Record, cancel: threading.Event
@@ -183,6 +190,7 @@ class Worker:
         needs = needed_kind(outcome, environment)
         if needs and (parts := needed_parts(outcome, environment)):
             self.environments.gain(environment.build, parts)
+            self._parts_wanted[_alike(run)] = parts | self._parts_wanted.get(_alike(run), set())
         elif needs:
             self.environments.promote(environment.build, *needs)
         return needs is not None
@@ -223,6 +231,11 @@ class Worker:
             outcome = warm.run(replace(job, snapshot=snapshot), cancel)
             if snapshot.is_as_it_was(repairs):
                 return outcome
+
+
+def _alike(run: Run) -> tuple[str, str]:
+    """The same for one script on one major version of torch. 1.x has no compiler, and so no use for its headers."""
+    return run.workload.digest, run.build.version.partition(".")[0]
 
 
 def _why_no_python(run: Run) -> str:

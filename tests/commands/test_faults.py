@@ -163,6 +163,22 @@ def test_a_run_that_wants_the_headers_gets_them_alone(own_world):
     assert own_world.index.bytes_sent - fetched < 1 << 20
 
 
+def test_later_releases_get_the_headers_before_their_first_run(own_world, tmp_path):
+    releases = ["1.13.0", *(f"2.{minor}.0" for minor in range(8))]
+    for release in releases:
+        own_world.index.add_torch(release, TORCH, files={"torch/include/a.h": release})
+    script = f"""
+        import os
+        assert not torch.at("1.13.0")
+        if not os.path.exists(os.path.dirname(torch.__file__) + '/include/a.h'):
+            print(torch.__version__, file=open({str(tmp_path / "wasted")!r}, "a"), flush=True)
+    """
+    own_world.row("matrix", own_world.script(script))
+    assert 0 < len(set((tmp_path / "wasted").read_text().split())) <= 4  # as many as may start at once
+    headers = own_world.cache.glob("environments/*/lib/*/site-packages/torch/include/a.h")
+    assert sorted(header.read_text() for header in headers) == releases[1:]
+
+
 def test_a_run_that_wants_a_package_for_gpus_gets_a_full_environment(own_world):
     own_world.index.add("triton", "1")
     own_world.index.add_torch("2.0.0", TORCH, requires=["triton"])
