@@ -28,6 +28,7 @@ from harness.repro.printed import DEBUGGER_PROMPT, ERROR_NAME, SCRIPT_MARKER
 from harness.repro.report import Report
 from harness.repro.syntax import line_ranges, try_parse
 from harness.repro.terminals import separate
+from harness.repro.told_calls import add_told_calls
 from harness.repro.transcript import from_transcript, is_transcript, without_debugger
 from harness.repro.wording import LONGEST, is_remedy, sentences, sets_code_aside
 
@@ -76,6 +77,7 @@ def from_markdown(lines: list[str], changes: list[str]) -> Report:
     chosen = choose(_without_modules(blocks, report, changes), changes)
     _place(blocks, chosen, report)
     _add_values_from_prose(lines, report, changes)
+    add_told_calls(report, changes)
     separate([(block.numbers, block.lead_in) for block in blocks if block in chosen and block.fenced], report, changes)
     if taken := [number + 1 for number in steps if report.code[number]]:
         changes.append(f"Took the code out of the steps at {line_ranges(taken)}.")

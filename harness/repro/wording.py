@@ -11,7 +11,10 @@ LONGEST = 1000  # characters of a line that are read as words
 
 _NOT = r"(?:\bnot|n't|\bnever|\bno longer|\bcannot)"
 _AN_ERROR = r"(?:\w*errors?|\w*exceptions?)\b"
-_WRONGLY_ACCEPTS = r"(?:wrongly|incorrectly|unexpectedly|erroneously)\ (?:pass|work|succeed|accept|allow)"
+_WRONGLY_ACCEPTS = (
+    r"(?:(?:wrongly|incorrectly|unexpectedly|erroneously)\ (?:pass|work|succeed|accept|allow)"
+    r"|(?:against|contrary\ to|contradict(?:s|ing))\ (?:\w+\ ){0,2}error\ message)"
+)
 _REMEDY = re.compile(
     r"(?i)work(s|ed|ing)?[- ]?around|(suggested|proposed|possible|potential|temporary|quick|my) (fix|solution|patch)"
     r"|(suggested|proposed) change|\b(get|got|getting) (a)?round|circumvent|sidestep|mitigat|stopgap|(goes|went) away"
@@ -153,6 +156,10 @@ def with_error_names(sentence: str) -> str:
 
 def sentences(text: str) -> list[str]:
     return [each for each in re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[^\d\s][.!?])\s+|(?<=\d\.) +(?=[A-Z])", text) if each]
+
+
+def clauses(sentence: str) -> list[str]:
+    return _CLAUSE_END.split(sentence)
 
 
 def stance(words: str) -> Stance:

@@ -956,3 +956,29 @@ def test_an_optimizer_gets_a_parameter_where_the_report_leaves_out_a_model_that_
     assert "optim.Adam([torch.nn.Parameter(torch.ones(1))], lr=1)" in take("Odd:" + fenced(code), "issue.md").script
     with pytest.raises(UsageError, match="is not defined"):
         take("Odd:" + fenced(f"{code}\nf = list({given})"), "issue.md")
+
+
+INPUTS = fenced("import torch\nx = torch.ones(4)\nweight = torch.ones(2)")
+
+
+def test_a_call_that_is_only_told_of_below_its_inputs_is_run(take):
+    words = "\n`torch.frob(x)` works fine, but `torch.frob(x, weight=weight)` gives this error:\n"
+    repro = take(f"Weights:{INPUTS}{words}" + fenced("RuntimeError: sizes 2 and 4 must match"), "issue.md")
+    assert "torch.frob(x, weight=weight)" in repro.script
+    assert "torch.frob(x)" not in repro.script
+    assert repro.header.symptom.kind == "exception"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "As a workaround, `torch.frob(x.clone())` gives the same.",
+        "`torch.frob(x)` should give ones.",
+        "`torch.frob(x, other)` fails.",
+        "`torch.frob(x, ...)` fails.",
+        "`torch.frob(3)` fails.",
+        "I came across `torch.frob(x)` in the manual.",
+    ],
+)
+def test_other_calls_in_the_text_are_not_run(take, words):
+    assert "frob" not in take(f"Weights:{INPUTS}\n{words}\n", "issue.md").script

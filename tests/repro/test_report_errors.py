@@ -726,3 +726,13 @@ def test_an_editors_exit_code_may_tell_of_a_crash(take, code, symptom):
 def test_a_crash_is_claimed_though_the_clause_before_it_denies_something(take):
     text = "It doesn't check for 0 and crashes with core dump." + fenced("torch.f(0)")
     assert take(text, "issue.md").header.symptom.kind == "crash"
+
+
+@pytest.mark.parametrize("says", ["works against the error message", "is possible, contrary to that error message"])
+def test_a_call_that_defies_an_error_message_lacks_that_error(take, says):
+    refused = fenced("import torch\ntorch.frob(torch.ones(1))  # Error") + "\n> TypeError: frob() takes no tensor\n"
+    taken = fenced("import torch\ntorch.frob(torch.ones(()))")
+    repro = take(f"# A scalar {says}\n\nA vector gets this:{refused}\nBut a scalar {says}:{taken}", "issue.md")
+    assert repro.header.symptom.kind == "no error"
+    assert "ones(())" in repro.script
+    assert "ones(1)" not in repro.script
