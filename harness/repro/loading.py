@@ -29,7 +29,7 @@ from harness.repro.reach import never_called
 from harness.repro.syntax import parse, printable
 from harness.repro.testcases import call_tests
 from harness.repro.traits import COMPILING_SECONDS, compiles_in
-from harness.repro.wording import NOW_AND_THEN, VARIES, faults_a_message
+from harness.repro.wording import NOW_AND_THEN, OF_ROUNDING, VARIES, faults_a_message
 from harness.values.repro import Header, Repro
 
 MAX_FILE_BYTES = 64 << 20  # a notebook carries its images
@@ -320,5 +320,6 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         missing_step="" if intake.is_bare else missing_step(script, draft.script, intake.opening),
         caveats=intake.caveats,
         about_variation=VARIES.search(intake.opening) is not None,
+        about_rounding=OF_ROUNDING.search(intake.opening) is not None,
         intermittent=NOW_AND_THEN.search(intake.opening) is not None,
     )

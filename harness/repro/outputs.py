@@ -91,7 +91,8 @@ def _breaks_off_early(values: list[Shown], tree: ast.Module, report: Report) -> 
     is_left_open = any(each.source == "pasted" and each.block == _fence_left_open(report) for each in values[-1:])
     if not (is_left_open or _is_cut(lines)):
         return False
-    of_values = (node for node in tree.body if statements.prints(node) and not _prints_a_label(node))
+    simple = (node for node in ast.walk(tree) if isinstance(node, ast.Expr))
+    of_values = (node for node in simple if statements.prints(node) and not _prints_a_label(node))
     has_too_few = len(printed.whole_values("\n".join(lines))) < len(list(of_values))
     return has_too_few or _lacks_a_label(tree, report)
 

@@ -93,6 +93,10 @@ WRONG_VALUE = re.compile(
 VARIES = re.compile(
     r"(?i)\b(non-?|in|not )determinis|\b(not |ir|non-?)reproducible|\b(between|across) runs|\brun[- ]to[- ]run"
 )
+OF_ROUNDING = re.compile(
+    r"(?i)(?<!mixed )(?<!half )(?<!double )\b(im)?precis(e|ion)\b|\binexact|\bround(ing|-?off) error"
+    r"|\bnot exact|\bnon-zero (value|result|output)"
+)
 NOW_AND_THEN = re.compile(
     r"(?i)\b(sometimes|randomly|intermittent(ly)?|occasionally|sporadic(ally)?|flaky|not always|semi-reproducible)\b"
 )

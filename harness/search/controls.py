@@ -2,7 +2,7 @@
 
 from harness.search.repeats import EDGE_SECONDS, fitting, up_to
 from harness.values.runs import Run
-from harness.verdicts import agreement, confidence, owners, reporter, streams, unsteady
+from harness.verdicts import agreement, confidence, owners, reporter, streams, tolerance, unsteady
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
@@ -90,6 +90,8 @@ def for_edge(evidence: Evidence, history: History, edge: Edge, *, careful: bool)
             runs += up_to(1, evidence, cell, "fresh" if compared else "alone")
     if careful and compared and evidence.process != "plain" and not evidence.question.ratio:
         runs += streams.pending(evidence, history, edge)
+    if careful:
+        runs += tolerance.pending(evidence, edge)
     return runs
 
 

@@ -135,6 +135,7 @@ class Repro(Struct, frozen=True):
     caveats: tuple[str, ...] = ()  # sentences for its answer, where the script is not run as its report's was
     about_variation: bool = False  # its report opens on results that differ from run to run
     intermittent: bool = False  # its report says that the bug shows in only some runs
+    about_rounding: bool = False  # its report opens on lost precision, or on a zero that is not exact
 
     @property
     def is_suite(self) -> bool:

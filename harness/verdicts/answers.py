@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from harness.values.results import Status
-from harness.verdicts import directed, doubts, other_errors, relevance, story, unchanged, undecided, unsteady
+from harness.verdicts import directed, doubts, other_errors, relevance, story, tolerance, unchanged, undecided, unsteady
 from harness.verdicts.criteria.output import ignored
 from harness.verdicts.differences import (
     across_failures,
@@ -77,7 +77,7 @@ def _doubts(evidence: Evidence, history: History) -> str:
         doubts.only_partly_before(evidence, history),
         doubts.other_values(evidence, history),
         doubts.maybe_wrong_before(evidence, history),
-        doubts.maybe_only_rounding(evidence, history),
+        tolerance.in_words(evidence, history),
         doubts.maybe_no_fix(evidence, history),
         other_errors.of_one_class(evidence, history),
         doubts.before_the_name_came(history),

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from harness.verdicts import doubts, luck, rewording
+from harness.verdicts import doubts, luck, rewording, tolerance
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History, kind_of
@@ -45,9 +45,10 @@ def _is_one_of_several_lines(evidence: Evidence, history: History) -> bool:
 def _step(evidence: Evidence, history: History, edge: Edge) -> str:
     if edge == doubts.crash_after_a_refusal(evidence, history):
         return f"first reached {where(*edge)}{_instead(history, edge)}"
-    if doubts.may_pass_by_chance(history, edge[0]):
+    by_rounding = tolerance.is_only_rounding(evidence, edge)
+    if doubts.may_pass_by_chance(history, edge[0]) or (by_rounding and edge[1].bad):
         return f"first seen {where(*edge)}"
-    is_unsure = luck.may_be_only_hidden(*edge) or doubts.may_pass_by_chance(history, edge[1])
+    is_unsure = by_rounding or luck.may_be_only_hidden(*edge) or doubts.may_pass_by_chance(history, edge[1])
     if is_unsure or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):
         return f"no longer seen {where(*edge, 'from')}"
     if doubts.ends_in_a_third_output(evidence, history, edge):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import absence, confidence, digits, luck, matching, rewording
+from harness.verdicts import absence, confidence, luck, matching, rewording
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
@@ -121,21 +121,6 @@ def maybe_no_fix(evidence: Evidence, history: History) -> str:
         for edge in history.edges[-1:]
         if ends_in_a_third_output(evidence, history, edge)
     )
-
-
-def maybe_only_rounding(evidence: Evidence, history: History) -> str:
-    """For a change in nothing but the answers to the script's comparisons."""
-    if not (evidence.traits.compares_floats and any(_changes_only_a_truth(evidence, edge) for edge in history.edges)):
-        return ""
-    return (
-        " The script compares floats exactly, so a change between `True` and `False` may be only one of rounding:"
-        " other inputs may differ on any release."
-    )
-
-
-def _changes_only_a_truth(evidence: Evidence, edge: Edge) -> bool:
-    before, after = (printed(evidence, cell).lines for cell in edge)
-    return all(cell.shown.clean for cell in edge) and digits.differ_only_in_truth(before, after)
 
 
 def only_partly_before(evidence: Evidence, history: History) -> str:

@@ -193,7 +193,14 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
         doubt = "A check in a crash's place is most likely its fix"
     elif _is_an_earlier_check(edges[-1]):
         doubt = f"If torch is right to refuse the script at an earlier line, {name(edges[-1][1].column)} has the fix"
+    elif _all_end_before_the_report(history, edges):
+        doubt = "That error is gone by the reported release, so it is not the bug, unless its loss is"
     return [f"{doubt}: {_last_few(errors)}."]
+
+
+def _all_end_before_the_report(history: History, edges: Sequence[Edge]) -> bool:
+    later = (after for _, after in edges if after.position > (history.reported or 0))
+    return history.runs_where_reported and all(story.is_removal(history, cell) for cell in later)
 
 
 def _is_a_crash_turned_check(edge: Edge) -> bool:

@@ -57,10 +57,10 @@ def is_directed(history: History) -> bool:
 def _are_plainly_bugs(history: History, cells: Sequence[Judged]) -> bool:
     """If the script's check held where the bug was seen, its failure elsewhere may as well be the fix."""
     held = history.runs_where_reported
-    return all(is_plainly_a_bug(cell) and not (held and _fails_own_check(cell)) for cell in cells if cell.bad)
+    return all(is_plainly_a_bug(cell) and not (held and fails_own_check(cell)) for cell in cells if cell.bad)
 
 
-def _fails_own_check(cell: Judged) -> bool:
+def fails_own_check(cell: Judged) -> bool:
     raised = cell.failures[0].raised
     return raised is not None and absence.by_own_check(raised)
 
@@ -80,7 +80,7 @@ def behaviour(history: History, cell: Judged) -> str:
     failure = cell.failures[0]
     if is_removal(history, cell):
         return f"uses something that was removed ({failure.signature})"
-    if _fails_own_check(cell):
+    if fails_own_check(cell):
         return "fails its own check"
     if failure.kind == "exception" and failure.is_crash:
         return "fails an internal assert"
@@ -111,9 +111,9 @@ def change(history: History, before: Judged, after: Judged) -> str:
 
 def keeps_from_the_check(history: History, before: Judged, after: Judged) -> bool:
     """Whether the script failed its own check, and now meets another error on the way to it."""
-    if not (before.bad and after.bad and _fails_own_check(before)):
+    if not (before.bad and after.bad and fails_own_check(before)):
         return False
-    is_another_error = not (_fails_own_check(after) or is_removal(history, after))
+    is_another_error = not (fails_own_check(after) or is_removal(history, after))
     return is_another_error and after.failures[0].stops_before(before.failures[0])
 
 

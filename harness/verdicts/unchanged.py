@@ -41,6 +41,8 @@ def in_words(evidence: Evidence, history: History) -> str:
     if len(history.releases) == 1 and len(history.cells) > 1:
         return f"It runs to its end on {name(history.releases[0].column)}, the only release decided."
     if rounded := _changes_of_rounding(evidence, history):
+        if question.repro.about_rounding:
+            return f"Its last digits, which the report is about, change {rounded}. The rest is the same on {extent}."
         return f"Nothing changes beyond rounding on {extent}. Its last digits change {rounded}."
     if text := printed(evidence, history.releases[-1]).text:
         first = history.releases[0]

@@ -416,3 +416,21 @@ def test_a_paste_that_breaks_off_before_the_scripts_last_label_is_no_symptom(tak
     code = "print('First')\nfor n in 1, 2, 3:\n    print(torch.f(n))\nprint('Second')\nprint(torch.g())"
     text = f"Odd:{fenced(code)}Output:\n```\nFirst\n1\n2\n4{rest}"
     assert bool(take(text, "issue.md").header.symptom) == is_read
+
+
+@pytest.mark.parametrize(
+    ("title", "is_so"),
+    [
+        ("frob gives a non-zero value at the midpoint", True),
+        ("Loss of precision in frob", True),
+        ("frob is wrong under mixed precision", False),
+        ("frob is wrong after torch.nonzero", False),
+    ],
+)
+def test_a_report_may_open_on_rounding(take, title, is_so):
+    assert take(f"# {title}\n" + fenced("print(torch.frob(1))"), "issue.md").about_rounding == is_so
+
+
+def test_a_paste_that_breaks_off_before_a_functions_last_print_is_no_symptom(take):
+    code = fenced("def compare(x):\n    print(x == torch.f(x))\n    print(x == torch.g(x))\ncompare(torch.ones(9))")
+    assert take(f"Outputs differ:{code}Output\n```\ntensor([True, True,", "issue.md").header.symptom is None

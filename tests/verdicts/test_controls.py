@@ -415,3 +415,14 @@ def test_a_bug_that_is_said_to_come_now_and_then_gets_many_plain_runs(nth, verdi
     row, _ = answer([truth], header=header, intermittent=True)
     assert verdicts(row) == verdict
     assert ("runs there may have missed it" in row.answer) == (nth is None)
+
+
+@pytest.mark.parametrize("is_rounding", [True, False])
+def test_an_exact_check_that_holds_with_a_tolerance_is_neither_introduced_nor_fixed(is_rounding):
+    def differs(run):
+        return PASS if is_rounding and run.environment.patches else raises("AssertionError")
+
+    row, _ = answer([PASS, differs, PASS], script="import torch\na, b = torch.f(0.3)\nassert torch.equal(a, b)")
+    assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
+    assert ("first seen in 1.1.0 and no longer seen from 1.1.1" in row.answer) == is_rounding
+    assert ("one of rounding" in row.answer) == is_rounding

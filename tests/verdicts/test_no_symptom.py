@@ -628,3 +628,13 @@ def test_the_coming_of_booleans_is_named_as_that(after, is_only_that):
     truth = [prints("tensor(1, dtype=torch.uint8)"), prints(after)]
     told = answer(truth, columns=[build("1.1.0"), build("1.2.0")], script=SCRIPT)[0].answer
     assert ("give booleans and not bytes" in told) == is_only_that
+
+
+def test_an_error_that_is_gone_by_the_reported_release_is_not_offered_as_the_bug():
+    told = answer([FAIL, PASS, PASS], header={"bad": "1.1.1"})[0].answer
+    assert "That error is gone by the reported release" in told and "Check that the error" not in told
+
+
+def test_the_last_digits_come_first_in_a_report_about_rounding():
+    told = answer([prints("2.0000000"), prints("2.0000038")], script="print(1)", about_rounding=True)[0].answer
+    assert told.startswith("Its last digits, which the report is about, change in 1.1.0")

@@ -515,3 +515,19 @@ def test_an_expected_output_that_the_reported_release_prints_until_a_later_one_i
     assert verdicts(row) == "fail fail pass" and "taken for the wrong output" in row.answer
     assert verdicts(following("output", "", truth[:2], expected="8", bad="1.1.0")) == "pass pass"
     assert verdicts(answer(truth, header={"expect_output": "8", "bad": "1.1.0"})[0]) == "pass pass fail"
+
+
+@pytest.mark.parametrize(("about_rounding", "expected"), [(True, "pass fail"), (False, "fail fail")])
+def test_a_residue_is_the_point_of_a_report_about_rounding_wherever_it_stands(about_rounding, expected):
+    pasted = "tensor([1.0000e+00, 5.9605e-08])\ntensor(3.)"
+    truth = [prints("tensor([1., 0.])\ntensor(3.)"), prints(pasted)]
+    row, _ = answer(truth, script=SCRIPT, header={"symptom": Symptom("output", pasted)}, about_rounding=about_rounding)
+    assert verdicts(row) == expected
+
+
+@pytest.mark.parametrize(("second", "expected"), [("4, 4", "fail fail"), ("5, 5", "inconclusive inconclusive")])
+def test_one_of_two_wrong_tensors_is_followed_where_no_release_prints_both(second, expected):
+    truth = [prints(f"tensor([1, 2])\ntensor([{second}])")] * 2
+    right = "tensor([1, 2])\ntensor([3, 4])"
+    row = following("output", "tensor([2, 1])\ntensor([4, 4])", truth, expected=right, bad="1.1.0")
+    assert verdicts(row) == expected

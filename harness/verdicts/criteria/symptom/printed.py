@@ -68,10 +68,20 @@ class ByOutput(BySymptom):
         if self._symptom != self._evidence.question.symptom:  # turned round
             return self._symptom.text
         clean = [(position, run) for position, run in self._runs if run.clean]
-        if not (self._symptom.text and any(self._prints_expected(run) for _, run in clean)):
-            return ""
         wrong = [run for position, run in clean if position in self._reported and not self._prints_expected(run)]
-        return wrong[0].outcome.stdout if wrong and not self._reading_met_by([run for _, run in self._runs]) else ""
+        if not (self._symptom.text and self._symptom.expected and wrong):
+            return ""
+        is_known_wrong = any(self._prints_expected(run) for _, run in clean) or self._has_a_wrong_value(wrong[0])
+        is_met = self._reading_met_by([run for _, run in self._runs])
+        return wrong[0].outcome.stdout if is_known_wrong and not is_met else ""
+
+    def _has_a_wrong_value(self, run: Reading) -> bool:
+        """It prints one of the pasted tensors, in whose place the report expects another."""
+        pasted, expected = lines_of(self._symptom.text), self._symptom.expected
+        tensors = [line for line in pasted if line[0] == "tensor" and line[-1] == ")"]
+        wrong = (line for line in tensors if not matching.times_printed([line], expected, matching.near_value))
+        is_paired = len(pasted) == len(lines_of(expected))
+        return is_paired and any(matching.times_printed([line], run.outcome.stdout) for line in wrong)
 
     def _readings(self) -> Iterator[tuple[Sequence[Line], matching.Same]]:
         """The strictest first, except that a size is never held to the byte, nor a residue that is beside the point."""
@@ -83,7 +93,7 @@ class ByOutput(BySymptom):
             yield pasted, digits.same_digits
             yield without_repeats, digits.same_digits
         else:
-            if digits.has_residues_by_the_way(pasted):
+            if digits.has_residues_by_the_way(pasted) and not self._evidence.question.repro.about_rounding:
                 yield pasted, digits.same_but_for_residues
             yield pasted, matching.same_value
             yield pasted, matching.near_value
