@@ -232,6 +232,14 @@ def test_the_answer(tmp_path, name, text, options, wanted):
     assert {key: found[key] for key in wanted} == wanted, row["answer"]
 
 
+@pytest.mark.parametrize(("error", "is_rounding"), [(1e-7, True), (0.1, False)])
+def test_a_failed_exact_check_is_told_from_a_wrong_result(tmp_path, error, is_rounding):
+    code = f"a = torch.tensor([0.3])\nb = a + {error} * torch.__version__.startswith('1.4')"
+    (tmp_path / "exact.py").write_text(f"import torch\n{code}\nassert torch.equal(a, b) and a.equal(b) and a == b\n")
+    said = bisected(tmp_path, "exact.py", "--versions", "1.4.0,1.5.0")["answer"]
+    assert ("fixed in 1.5.0" in said, "one of rounding" in said) == (not is_rounding, is_rounding)
+
+
 @pytest.mark.parametrize(
     ("code", "versions", "doubted"),
     [

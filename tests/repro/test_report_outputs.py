@@ -432,5 +432,6 @@ def test_a_report_may_open_on_rounding(take, title, is_so):
 
 
 def test_a_paste_that_breaks_off_before_a_functions_last_print_is_no_symptom(take):
-    code = fenced("def compare(x):\n    print(x == torch.f(x))\n    print(x == torch.g(x))\ncompare(torch.ones(9))")
-    assert take(f"Outputs differ:{code}Output\n```\ntensor([True, True,", "issue.md").header.symptom is None
+    code = fenced("def compare(x):\n    print(x == torch.f(x))\n    print(x == torch.g(x))\ny = compare(1)")
+    text = f"Outputs differ:{code}Output\n```\ntensor([[True, True],\n        [True,"
+    assert take(text, "issue.md").header.symptom is None
