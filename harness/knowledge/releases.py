@@ -20,6 +20,8 @@ WITHOUT_PTX = Releases(">=1.6,<=2.16.0", "1.6.0", "1.5.1")
 NEEDS_NUMPY_1 = Releases("<2.3", "2.2.2", "2.3.0")
 # A comparison gives bytes, so that its `.item()` is 1 or 0.
 WITHOUT_BOOLEANS = Releases("<1.2", "1.1.0", "1.2.0")
+# It runs AVX2 code where the processor has AVX-512 too, as `torch.__config__.show()` says.
+WITHOUT_AVX512 = Releases("<2.1,!=1.10.*", "2.0.1", "2.1.0")
 # Its import counts the CUDA devices, after which torch refuses CUDA to any fork.
 CUDA_UNFORKABLE = Releases("==1.12.0", "1.12.0", "1.12.1")
 

@@ -223,6 +223,8 @@ class _Reader:
         remark = remarks[0] if remarks else ""
         if not is_verbatim and re.fullmatch(r"\(\d\)", text):  # the number of the block below
             self._break()
+        elif not is_verbatim and text.startswith("|"):  # a row of the reporter's own table
+            self._prose(text[:LONGEST])
         elif printed.is_value(value.strip(), self._words):
             stance = "actual" if _CORRECTS_IT.search(remark) else self._stance_of(remark.partition(", ")[0])
             self._note("value", value.strip(), self._stance if stance == "neutral" else stance, "pasted")

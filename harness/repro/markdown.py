@@ -40,6 +40,7 @@ _ASIDE_HEADING = re.compile(
 )
 _CODE_AFTER_FENCE = re.compile(r"(\s*`{3,}(?:py\w* +)?) *((?:import |from |>>> |[\w.]+(?:\(| ?= ?))[^`]*)")
 _FENCE_AFTER_TEXT = re.compile(r"([^`]*[^`\s>*.-]) *(`{3,}\w*)\s*")
+_QUOTED_CODE = re.compile(r"^> ?(?=(\w+ ?= ?)?(torch|nn|F)\.(?!Size|return_types)[\w.]+\()")
 _INLINE_MARKS = re.compile(r"^(\s*)(?:`+(?:python\b ?)?|<pre>|<code>)+|(?:`+|</pre>|</code>|<br>)+\s*$")
 # It opens in the middle of a frame, of Python's or of IPython's.
 _CUT_TRACEBACK = re.compile(r'\s* [^\n]+\n( +[~^]+\s*\n| +File ".*", line \d)|\s*(\d+ .*\n *){0,5}-+> +\d+ \D')
@@ -165,7 +166,7 @@ def _paragraphs_of_code(lines: list[str], verbatim: set[int]) -> Iterator[Block]
 
 def _without_marks(line: str) -> str:
     """A heading is not code, and neither is a sentence that only opens with some."""
-    bare = _INLINE_MARKS.sub(lambda marks: marks[1] or "", line)
+    bare = _INLINE_MARKS.sub(lambda marks: marks[1] or "", _QUOTED_CODE.sub("", line))
     return "" if re.match(r"#{2,} ", line) or (line.lstrip().startswith("`") and "`" in bare) else bare
 
 

@@ -43,7 +43,7 @@ _WORKS = re.compile(
 )
 _LEFT_BEHIND = re.compile(r"(?i)(upgrad|updat)\w* .{0,20}from (\w+ ){0,2}\W?$")
 _BROKE_BETWEEN = re.compile(
-    r"(?i)\b(?:broke|regress|dropped|introduced|lost|stopped)\w* (?:\w+ ){0,3}between (?:(?:py)?torch )?v?"
+    r"(?i)\b(?:broke|regress|dropped|introduced|lost|stopped|chang)\w* (?:\w+ ){0,3}between (?:(?:py)?torch )?v?"
     r"([12]\.\d{1,2}(?:\.\d)?) and (?:(?:py)?torch )?v?([12]\.\d{1,2}(?:\.\d)?)(?!\d)"
 )
 _ABOUT_A_BUG = re.compile(r"(?i)\b(regress|upgrad|updat|seen|happen|raise|throw|error|tested|bug|give|return)")

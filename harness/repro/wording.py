@@ -27,6 +27,7 @@ _VARIATION = re.compile(
     r"(?i)(?:^\W*|\b(?:also|and|but|however|besides|interestingly|that),? )(?:(?:if|when) (?:I|we|you|one) (?:\w+ )?"
     r"(?:set|change|replace|swap|switch|remove|delete|drop|omit|leave out|comment out|uncomment)"
     r"|(?:after |by )?(?:changing|replacing|swapping|switching|removing|deleting|dropping|commenting out))\b"
+    r"|(?:^\W*|, )without (?:it|this|that|them),"
 )
 _WHICH_IS_FINE = r"which (is|seems) (fine|ok|okay|correct|expected|reasonable|good)\b"
 _AS_DESIGNED = re.compile(rf"(?i), {_WHICH_IS_FINE}|^(otherwise|if (this|that) is not)\b")
@@ -141,7 +142,7 @@ _LACKS_ERROR = re.compile(
 _UNCLEAR = r"(misleading|confusing|cryptic|obscure|opaque|unclear|unhelpful|uninformative|better|clearer|clarity)"
 _FAULTS_A_MESSAGE = re.compile(
     rf"""(?ix)\b({_UNCLEAR}\W+(\w+\W+){{0,2}}({_AN_ERROR}|messages?)
-    | (wrong|incorrect|bad|missing|improve(\ the)?|typo\ in(\ \w+)?)\ (error|exception)\ (message|description)s?
+    | (wrong|incorrect|bad|missing|(improve|fix)(\ the)?|typo\ in(\ \w+)?)\ (error|exception)\ (message|description)s?
     | error\ messages?\ ((wrong|incorrect)(ly)?|does(\ not|n't)|claims|mentions|refers)
     | messages?\ (\S+\ ){{0,4}}(is|are)\ (\w+\ )?({_UNCLEAR}|wrong|incorrect(ly)?))\b"""
 )

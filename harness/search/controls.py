@@ -2,7 +2,7 @@
 
 from harness.search.repeats import EDGE_SECONDS, fitting, up_to
 from harness.values.runs import Run
-from harness.verdicts import agreement, confidence, owners, reporter, streams, tolerance, unsteady
+from harness.verdicts import agreement, confidence, owners, reporter, streams, tolerance, unsteady, vectors
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria import output
 from harness.verdicts.evidence import Evidence
@@ -46,8 +46,8 @@ def for_failure(evidence: Evidence, history: History) -> list[Run]:
 
 
 def for_absence(evidence: Evidence, history: History) -> list[Run]:
-    """Where the reported symptom has shown nowhere. Our Python, our seed or a fork may be what hides it."""
-    if runs := _on_other_pythons(evidence, history):
+    """Where the reported symptom has shown nowhere. Our Python, processor, seed or fork may be what hides it."""
+    if runs := _on_other_pythons(evidence, history) or _on_narrower_vectors(evidence, history):
         return runs
     by_chance = evidence.traits.uses_random or evidence.traits.seeds or evidence.traits.uses_hashes
     reported = [cell for cell in reporter.at_the_report(evidence, history) if not cell.shown.undecided][-1:]
@@ -91,7 +91,7 @@ def for_edge(evidence: Evidence, history: History, edge: Edge, *, careful: bool)
     if careful and compared and evidence.process != "plain" and not evidence.question.ratio:
         runs += streams.pending(evidence, history, edge)
     if careful:
-        runs += tolerance.pending(evidence, edge)
+        runs += tolerance.pending(evidence, edge) + vectors.for_a_fix(evidence, edge)
     return runs
 
 
@@ -102,6 +102,13 @@ def for_owner(evidence: Evidence, history: History, edge: Edge) -> list[Run]:
 def _on_other_pythons(evidence: Evidence, history: History) -> list[Run]:
     modes = [cell.mode for cell in reporter.at_the_report(evidence, history) or history.cells]
     return [run for trial in reporter.second_tries(evidence, history) for run in evidence.missing(trial, modes[-1])]
+
+
+def _on_narrower_vectors(evidence: Evidence, history: History) -> list[Run]:
+    """With no reported release, on each x.y.0, unless the script compiles."""
+    landmarks = [cell for cell in history.cells if history.axis.opens_series(cell.position)]
+    cells = reporter.at_the_report(evidence, history) or ([] if evidence.traits.compiles else landmarks)
+    return vectors.pending(evidence, cells)
 
 
 def _confirmation(evidence: Evidence, history: History, cell: Judged, *, compared: bool) -> list[Run]:

@@ -103,7 +103,8 @@ def unchanged_since_the_report(evidence: Evidence, history: History, last_change
 def hardly_moves(evidence: Evidence, last_change: Edge) -> str:
     """A script that prints how far off a result is may go on being as far off."""
     before, after = (printed(evidence, cell).lines for cell in last_change)
-    if same_lines(before, after) or not digits.keep_their_size(before, after) or side_by_side.joining(before, after):
+    now_agree = side_by_side.joining(before, after) or side_by_side.come_to_agree(before, after)
+    if now_agree or same_lines(before, after) or not digits.keep_their_size(before, after):
         return ""
     return f" No number moves there by over {digits.A_LITTLE:.0%}: one that should be zero is as wrong as before."
 

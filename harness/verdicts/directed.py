@@ -32,14 +32,21 @@ def fails(evidence: Evidence, history: History) -> str:
         return "lacks the error"
     if history.hunting and evidence.question.repro.about_wording and rewording.edges(evidence, history):
         return "raises an error"  # which is as it should be
-    return "prints the reported lines" if _is_one_of_several_lines(evidence, history) else "fails"
+    if _is_one_of_several_lines(evidence, history):
+        return "prints the reported lines"
+    return "prints the reported output" if _has_only_the_reporters_word(evidence, history) else "fails"
 
 
 def _is_one_of_several_lines(evidence: Evidence, history: History) -> bool:
     """The report pastes several lines and not the right ones, so a change in any may be beside its point."""
     symptom = evidence.question.symptom
-    is_several = bool(symptom and symptom.kind == "output" and "\n" in symptom.text and not symptom.expected)
-    return is_several and not history.compares_results
+    return symptom is not None and "\n" in symptom.text and _has_only_the_reporters_word(evidence, history)
+
+
+def _has_only_the_reporters_word(evidence: Evidence, history: History) -> bool:
+    """Nothing else says that the pasted output is wrong."""
+    symptom = evidence.question.symptom
+    return bool(symptom and symptom.kind == "output" and not symptom.expected) and not history.compares_results
 
 
 def _step(evidence: Evidence, history: History, edge: Edge) -> str:

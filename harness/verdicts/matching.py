@@ -244,6 +244,10 @@ def beyond_chance(pasted: Sequence[Line]) -> list[Line]:
     """What other random inputs would print too: that a value is not finite, and the answers to comparisons."""
     if special := [token for line in pasted for token in line if token in _NOT_FINITE]:
         return [(special[0],)]
-    return [
-        line for line in pasted if {"True", "False"} & set(line) and "=" not in line and not any(map(is_decimal, line))
-    ]
+    return findings_in(pasted)
+
+
+def findings_in(pasted: Sequence[Line]) -> list[Line]:
+    """The lines with the answer to a comparison, which `requires_grad=True` is not."""
+    with_a_truth = (line for line in pasted if re.search(r"(?<!= )\b(True|False)\b", " ".join(line)))
+    return [line for line in with_a_truth if not any(map(is_decimal, line))]

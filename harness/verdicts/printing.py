@@ -30,6 +30,7 @@ _FORMATTING = (
     (re.compile(r"(?<=\.py):\d+|(?<=\.cpp):\d+|(?<=\.py\", line) \d+"), ""),
     (re.compile(r"\bnp\.(?:float|u?int|complex)\d+\(([^()]*)\)|\bnp\.(True|False)_"), r"\1\2"),  # from NumPy 2
     (re.compile(r"(?<!\w)\((-?[\w.]+ ?[-+] ?[\w.]+j)\)"), r"\1"),  # a complex number, up to 1.5
+    (re.compile(r"(?<=[\d.])\+(?=-0\.0*j)"), ""),  # its negative zero, up to 1.9
     (re.compile(r"torch\.return_types\.\w+|\b\w+=(?=tensor\()"), ""),
 )
 _SET_OF_STRINGS = re.compile(r"\{('[^'{}]*'(?:, '[^'{}]*')+)\}")

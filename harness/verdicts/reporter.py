@@ -7,12 +7,17 @@ from msgspec.structs import replace
 from harness.knowledge.systems import OTHER_SYSTEM
 from harness.values.axis import Axis, Column
 from harness.values.runs import EnvironmentSpec, python_number
+from harness.verdicts import vectors
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, judge
 
 
 def judge_row(evidence: Evidence, axis: Axis) -> History:
+    return vectors.narrowed_if_needed(evidence, _on_the_python_that_shows_it(evidence, axis))
+
+
+def _on_the_python_that_shows_it(evidence: Evidence, axis: Axis) -> History:
     """On another Python, or the nearest to it that each build has, if the symptom shows only there."""
     history = judge(evidence, axis)
     trials = second_tries(evidence, history)

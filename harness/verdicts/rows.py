@@ -23,6 +23,7 @@ from harness.verdicts import (
     unmatched,
     unsteady,
     upstream,
+    vectors,
 )
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -62,6 +63,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     others = [(edge, owners.attribute(evidence, anything, edge)) for edge in other_changes.edges(history, anything)]
     sentences += [other_changes.in_words(evidence, history, anything, others), doubts.fidelity(cells)]
     sentences += [
+        vectors.in_words(history),
         *question.repro.caveats,
         relevance.maybe_in_the_docs(evidence, history),
         _other_axes(question, transitions),

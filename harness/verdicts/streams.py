@@ -8,12 +8,16 @@ from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.noise import Noise
+from harness.verdicts.printing import same_tokens
 
+_TELLING_RUNS = 10
 _NEXT_SEED = Patch("torch", "manual_seed = (lambda real: lambda seed: real(int(seed) ^ 1))(manual_seed)")
 
 
 def may_differ(evidence: Evidence, history: History, edge: Edge) -> bool:
-    return _depends_on_seed(evidence, history, edge) and not _draw_the_same(evidence, edge)
+    if not _depends_on_seed(evidence, history, edge):
+        return False
+    return not (_draw_the_same(evidence, edge) or _changes_at_every_seed(evidence, edge))
 
 
 def in_words(change: str) -> str:
@@ -51,6 +55,15 @@ def _varies_with_seed(evidence: Evidence, cell: Judged, noise: Noise) -> bool:
     others = [*cell.runs, *evidence.runs(_reseeded(cell), cell.mode)]
     shown = printed(evidence, cell)
     return any(run.clean and not noise.same(shown, printed(evidence, cell, run)) for run in others)
+
+
+def _changes_at_every_seed(evidence: Evidence, edge: Edge) -> bool:
+    """Some line is one thing in every run before, and another in every run after."""
+    before, after = ([printed(evidence, cell, run).lines for run in cell.runs] for cell in edge)
+    if evidence.traits.seeds or min(len(before), len(after)) < _TELLING_RUNS:
+        return False
+    by_line = zip(zip(*before, strict=False), zip(*after, strict=False), strict=False)
+    return any(len(set(old)) == len(set(new)) == 1 and not same_tokens(old[0], new[0]) for old, new in by_line)
 
 
 def _can_see_draws(evidence: Evidence, edge: Edge) -> bool:

@@ -72,7 +72,7 @@ def not_shown(evidence: Evidence, history: History) -> str:
     if not tried:
         ran = f"on any of the {finished} releases that ran the script" if finished else "on any release tried"
         unrun = relevance.unrun_release(evidence, history)
-        return "" if history.seen else f"{opening} {ran}.{_setups(evidence, history)}{unrun}"
+        return "" if history.seen else f"{opening} {ran}.{_sought(question.symptom)}{_setups(evidence, history)}{unrun}"
     reasons = {story.name(cell.column): (cell.reason or "the script runs to its end").rstrip(".") for cell in tried}
     each = [f"on {release} {reason}" for release, reason in reasons.items()]
     why = "; ".join(each if len(set(reasons.values())) > 1 else set(reasons.values()))
@@ -80,6 +80,11 @@ def not_shown(evidence: Evidence, history: History) -> str:
     elsewhere = f" Nor did it on the {others} that ran the script." if finished and not history.seen else ""
     releases = _as_reported(evidence, history, list(reasons))
     return f"{opening} on {releases}: {why}.{elsewhere}{_maybe_rare(evidence, tried)}{_setups(evidence, history)}"
+
+
+def _sought(symptom: Symptom) -> str:
+    """A report may quote an error only in passing."""
+    return f" It was taken to be that {_described(symptom, None)}." if symptom.kind == "exception" else ""
 
 
 def _maybe_rare(evidence: Evidence, tried: list[Judged]) -> str:

@@ -3,6 +3,7 @@
 import itertools
 
 from harness.verdicts import digits, story
+from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed, repeats_exactly
 from harness.verdicts.differences import changes_of_lines
 from harness.verdicts.evidence import Evidence
@@ -51,8 +52,16 @@ def in_words(evidence: Evidence, history: History) -> str:
         if not is_new and history.axis.begins_after(question.reported_release):
             since = f"it has been since {name(first.column)} at least"
         same = f"Nothing changes: it has the same output on {extent}. It prints {quote_output(text)}."
+        same += _at_another_seed(evidence, history.releases[-1])
         return f"{same} If that output is wrong, {since}. If it is right, the script does not show the bug{even}."
     return f"It runs to its end on {extent}. It prints and checks nothing, so only an error would have shown."
+
+
+def _at_another_seed(evidence: Evidence, cell: Judged) -> str:
+    """A comparison that holds for one draw may be the reported one for the next."""
+    shown, others = printed(evidence, cell), (printed(evidence, cell, run) for run in cell.runs)
+    other = next((each for each in others if digits.differ_only_in_truth(shown.lines, each.lines)), None)
+    return f" At another seed it prints {quote_output(other.text)}." if other else ""
 
 
 def _changes_of_rounding(evidence: Evidence, history: History) -> str:

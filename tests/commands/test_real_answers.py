@@ -148,6 +148,12 @@ CASES = [
     case(
         "time.py", f"print({DIVIDES}.item())\nprint(time.process_time())", "1.4.0,1.7.0", edges=[("changed", "1.7.0")]
     ),
+    case(
+        "narrow_vectors.md",
+        report("Wrong.", "print(torch.full((8,), complex('-inf')).sigmoid().isnan().any())  # tensor(True)"),
+        "2.0.1,2.1.0,2.6.0,2.7.0",
+        edges=[("fixed", "2.7.0")],
+    ),
     case("only_time.py", "torch.ones(1)\nprint(time.time() % 1)", "1.4.0,1.5.0", marks=(), edges=[]),
     case("log.py", f"logging.error({DIVIDES})", "1.4.0,1.7.0", edges=[("changed", "1.7.0")]),
     case(

@@ -982,3 +982,8 @@ def test_a_call_that_is_only_told_of_below_its_inputs_is_run(take):
 )
 def test_other_calls_in_the_text_are_not_run(take, words):
     assert "frob" not in take(f"Weights:{INPUTS}\n{words}\n", "issue.md").script
+
+
+def test_code_that_opens_a_quotation_is_run(take):
+    text = "## To Reproduce\n\n> a=torch.ones(2)\ntorch.frob(a)\nRuntimeError: the types do not match\n"
+    assert "\na=torch.ones(2)\ntorch.frob(a)" in take(text, "issue.md").script

@@ -435,3 +435,15 @@ def test_a_paste_that_breaks_off_before_a_functions_last_print_is_no_symptom(tak
     code = fenced("def compare(x):\n    print(x == torch.f(x))\n    print(x == torch.g(x))\ny = compare(1)")
     text = f"Outputs differ:{code}Output\n```\ntensor([[True, True],\n        [True,"
     assert take(text, "issue.md").header.symptom is None
+
+
+def test_the_reporters_own_table_is_not_the_scripts_output(take):
+    table = "| size | result |\n|---|---|\n| 1 | 0.0 |\n| 2 | 4.0 |\n"
+    text = "Odd:" + fenced("print(torch.f(1))  # tensor([0.])") + f"\nFor more sizes:\n\n{table}"
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor([0.])")
+
+
+def test_the_error_of_the_script_without_one_part_is_not_the_symptom(take):
+    aside = "Note the `x**1`: it is needed, without it, there is an error:" + fenced("RuntimeError: it has no grad_fn")
+    text = "Odd:" + fenced("print(torch.f(2**1))") + "The output is:" + fenced("tensor([0.])") + aside
+    assert take(text, "issue.md").header.symptom == Symptom("output", "tensor([0.])")

@@ -268,3 +268,13 @@ def test_a_script_that_reads_arguments_gets_those_of_the_reports_command(take, w
 @pytest.mark.parametrize(("title", "expected"), [("f sometimes gives NaN", True), ("f always gives NaN", False)])
 def test_a_report_may_open_on_a_bug_that_comes_now_and_then(take, title, expected):
     assert take(f"# {title}\n" + fenced("torch.f()"), "issue.md").intermittent == expected
+
+
+def test_of_two_releases_between_which_it_changed_the_later_has_the_bug(take):
+    text = "The behavior changed between 1.7.1 and 1.9" + fenced("print(torch.__version__)\ntorch.f()")
+    header = take(text + fenced("1.7.1\n4") + fenced("1.9.0\nRuntimeError: no such size"), "issue.md").header
+    assert (header.good, header.bad) == ("1.7.1", "1.9.0")
+
+
+def test_a_title_that_asks_to_fix_a_message_is_about_its_wording(take):
+    assert take("# Fix error message of frob\n" + fenced("torch.frob()"), "issue.md").about_wording

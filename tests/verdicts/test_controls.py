@@ -426,3 +426,16 @@ def test_an_exact_check_that_holds_with_a_tolerance_is_neither_introduced_nor_fi
     assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
     assert ("first seen in 1.1.0 and no longer seen from 1.1.1" in row.answer) == is_rounding
     assert ("one of rounding" in row.answer) == is_rounding
+
+
+def test_a_line_that_changes_alike_at_every_seed_is_no_other_random_stream():
+    def truth(run):
+        return prints(f"{run.repeat}.5\ntorch.Size([{run.build.version[2]}])")
+
+    told = answer(truth, columns=builds(2), script="print(torch.rand(1))")[0].answer
+    assert "The output changed" in told and "random stream" not in told
+
+
+def test_a_comparison_that_turns_on_the_seed_is_told_where_nothing_changes():
+    row, _ = answer(lambda run: prints(str(not run.repeat)), columns=builds(2), script="print(torch.rand(1) < 0.5)")
+    assert "It prints `True`. At another seed it prints `False`." in row.answer

@@ -638,3 +638,8 @@ def test_an_error_that_is_gone_by_the_reported_release_is_not_offered_as_the_bug
 def test_the_last_digits_come_first_in_a_report_about_rounding():
     told = answer([prints("2.0000000"), prints("2.0000038")], script="print(1)", about_rounding=True)[0].answer
     assert told.startswith("Its last digits, which the report is about, change in 1.1.0")
+
+
+def test_two_results_that_come_to_agree_are_not_as_wrong_as_before():
+    told = answer([prints("0.4444\n0.5000"), prints("0.5000\n0.5000")], script="print(1)")[0].answer
+    assert "now agree" in told and "as wrong as before" not in told

@@ -643,3 +643,8 @@ def test_an_error_on_both_sides_of_the_reported_one_bounds_it():
 def test_a_refusal_by_torchscripts_compiler_right_after_the_bug_may_be_its_fix():
     refusal = through(raises("RuntimeError", "Unknown type name", line=2), Frame("torch/jit/_script.py", 9, "script"))
     assert "If torch is right to refuse that" in following("exception", "RuntimeError: boom", [FAIL, refusal]).answer
+
+
+def test_an_error_that_shows_nowhere_is_quoted():
+    told = following("exception", "RuntimeError: no such size", [PASS, PASS]).answer
+    assert "It was taken to be that it raises RuntimeError: no such size." in told

@@ -531,3 +531,18 @@ def test_one_of_two_wrong_tensors_is_followed_where_no_release_prints_both(secon
     right = "tensor([1, 2])\ntensor([3, 4])"
     row = following("output", "tensor([2, 1])\ntensor([4, 4])", truth, expected=right, bad="1.1.0")
     assert verdicts(row) == expected
+
+
+def test_a_seeded_scripts_own_finding_is_followed_through_other_random_values():
+    script = "import torch\ntorch.manual_seed(0)\na, b = torch.rand(2)\nprint(a)\nprint('a == b', a == b)"
+    truth = [prints(f"{value}\na == b {same}") for value, same in [(0.75, False), (0.25, False), (0.25, True)]]
+    row = following("output", "0.75\na == b False", truth, script=script, bad="1.0.0")
+    assert verdicts(row) == "fail fail pass"
+
+
+def test_an_old_way_to_print_a_negative_zero_is_no_change():
+    assert verdicts(following("output", "1.-0.j", [prints("1.+-0.j"), prints("1.-0.j")])) == "fail fail"
+
+
+def test_an_output_that_only_the_reporter_calls_wrong_is_not_called_a_failure():
+    assert following("output", "4", [prints("4")] * 2).answer.startswith("It prints the reported output on every")

@@ -87,6 +87,8 @@ class ByOutput(BySymptom):
         """The strictest first, except that a size is never held to the byte, nor a residue that is beside the point."""
         pasted = lines_of(self._symptom.text)
         without_repeats = [line for line, _ in itertools.groupby(pasted)]  # two comments may tell of one print
+        if findings := self._findings_on_random_values(pasted):
+            yield findings, matching.same_value
         if self._evidence.traits.measures_size:
             yield pasted, matching.near_size
         if self._is_about_digits:
@@ -103,6 +105,12 @@ class ByOutput(BySymptom):
             yield lines_of(_LISTED.sub("\n", self._symptom.text)), matching.same_value
         if self._evidence.traits.uses_random or _LONE_NAN.fullmatch(self._symptom.text):
             yield matching.beyond_chance(pasted), matching.same_value
+
+    def _findings_on_random_values(self, pasted: Sequence[Line]) -> list[Line]:
+        """Even with a seed the values change with the random stream. That the script finds two to differ does not."""
+        traits, findings = self._evidence.traits, matching.findings_in(pasted)
+        compares = traits.compares_floats or "allclose" in self._evidence.question.repro.script
+        return findings if traits.uses_random and compares and any("False" in line for line in findings) else []
 
     @cached_property
     def _is_about_digits(self) -> bool:
