@@ -8,6 +8,7 @@ from harness.repro.pasted import BARE_TENSOR, looks_like_code
 from harness.repro.syntax import try_parse
 
 _MOST_LOOKED_BACK = 5  # blocks
+_PRINTED_LABEL = re.compile(r"""print\(f?["']([^"'{%\n]{3,80}[:=])""")
 _OUTPUT_LABEL = re.compile(r"(?i)\W*(\w+ )?(outputs?|results?|prints)( is)?\W*")
 _ANNOUNCES_OUTPUT = re.compile(
     r"(?i)\W*((here|this|below) (is|are)|I (get|got)) (\w+ ){1,2}(outputs?|results?)\W*"
@@ -41,11 +42,13 @@ def is_labelled_output(earlier: list[Block], lead_in: str, text: str) -> bool:
 
 
 def is_printed_by(earlier: list[Block], text: str) -> bool:
-    """It opens with two words that a print begins with, the one word of a print, or what f"{total=}" prints."""
+    """It opens with a print's label, its first two words or its one word, or with what f"{total=}" prints."""
     name, words = re.match(r"([^\s=]{1,80})=", text), re.match(r"\w+:? \w+", text)
     marks = [f"{{{name[1]}="] if name else []
     if word := re.match(r"(\w+) *\n", text):
         marks += [f'print("{word[1]}")', f"print('{word[1]}')"]
     if words and not try_parse(text):
         marks += [f"print({opening}{words[0]}" for opening in ('"', "'", 'f"', "f'")]
-    return any(mark in block.text for mark in marks for block in earlier[-_MOST_LOOKED_BACK:])
+    code = "\n".join(block.text for block in earlier[-_MOST_LOOKED_BACK:])
+    has_a_label = text.startswith(tuple(_PRINTED_LABEL.findall(code))) and not try_parse(text)
+    return has_a_label or any(mark in code for mark in marks)

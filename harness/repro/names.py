@@ -51,7 +51,9 @@ _MEMBERS_BY_MODULE = {
     "torch.optim.lr_scheduler": """ChainedScheduler ConstantLR CosineAnnealingLR CosineAnnealingWarmRestarts CyclicLR
         ExponentialLR LambdaLR LinearLR MultiStepLR OneCycleLR PolynomialLR ReduceLROnPlateau SequentialLR StepLR""",
     "torch.nested": "nested_tensor",
-    "torch.distributions": "Bernoulli Beta Categorical Dirichlet Gamma MultivariateNormal Normal Uniform kl_divergence",
+    "torch.distributions": """Bernoulli Beta Binomial Categorical Cauchy Dirichlet Exponential Gamma Gumbel Independent
+        Laplace LogNormal LowRankMultivariateNormal MixtureSameFamily Multinomial MultivariateNormal NegativeBinomial
+        Normal OneHotCategorical Poisson StudentT TransformedDistribution Uniform VonMises Wishart kl_divergence""",
     "torch._dynamo.testing": "CompileCounter",
     "torch.export": "Dim export",
     "torch.func": "functional_call jacfwd jacrev vmap",

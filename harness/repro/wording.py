@@ -117,6 +117,7 @@ _WANTS_ERROR = re.compile(
       (raise|throw|error|fail|refuse|reject|complain|check|validate|be\ (rejected|refused|disallowed|an\ error)
         | (give|get|see|produce|report|return|result\ in|trigger)\ an?\ (\w+\ )?{_AN_ERROR})
     | {_AN_ERROR}\W{{0,2}}\ (\w+\ )?(should\ be|must\ be|to\ be|is\ expected|was\ expected)\b(?!\ (more|clear|better))
+    | \b(should|must)(\ not|n't)\ (work|succeed|be\ (allowed|accepted|permitted))\b(?!\ (differently|like|th\w+\ way))
     | \bshouldn't\ [^,;]{{0,60}}?\ (raise|throw|fail|give\ an\ error)\b[^.]*\?
     | \b(expect\w*:?|expect\ there\ to\ be|there\ should\ be
         |(expected|correct|desired)\ (behaviou?r|result|outcome)\ (is|would\ be))\ (an?|some)\ (\w+\ )?\W?{_AN_ERROR}
@@ -137,14 +138,16 @@ _LACKS_ERROR = re.compile(
     | \b(asserts|checks|validates|rejects)\b.*[,;]\ .*\b(does\ not|doesn't)\W*$
     | \b(invalid|illegal)\b.{{0,200}}\bbut\b.{{0,100}}\b(succeeds?|passes|runs)\b
     | \b{_WRONGLY_ACCEPTS} | \bcan\ succeed\b
-    | \b(accepts?|allows?)\ (an?\ )?(invalid|illegal|out-of-\w+) | \b(is|are)\ (silently\ )?accepted\b"""
+    | \b(accepts?|allows?|tolerates?)\ (an?\ )?(invalid|illegal|wrong|out-of-\w+)
+    | \b(is|are)\ (silently\ )?accepted\b"""
 )
 _UNCLEAR = r"(misleading|confusing|cryptic|obscure|opaque|unclear|unhelpful|uninformative|better|clearer|clarity)"
 _FAULTS_A_MESSAGE = re.compile(
     rf"""(?ix)\b({_UNCLEAR}\W+(\w+\W+){{0,2}}({_AN_ERROR}|messages?)
     | (wrong|incorrect|bad|missing|(improve|fix)(\ the)?|typo\ in(\ \w+)?)\ (error|exception)\ (message|description)s?
     | error\ messages?\ ((wrong|incorrect)(ly)?|does(\ not|n't)|claims|mentions|refers)
-    | messages?\ (\S+\ ){{0,4}}(is|are)\ (\w+\ )?({_UNCLEAR}|wrong|incorrect(ly)?))\b"""
+    | (messages?|(error|exception)\ (information|description|text))\ (\S+\ ){{0,4}}(is|are)\ (\w+\ )?
+      ({_UNCLEAR}|wrong|incorrect(ly)?|inaccurate|not\ (accurate|clear|correct|helpful)))\b"""
 )
 _BUILTIN_ERROR = re.compile(r"(?i)\b(assertion|attribute|index|key|overflow|recursion|runtime|type|value) ?error\b")
 _OR_ELSE = re.compile(

@@ -23,7 +23,7 @@ class SearchHints(Struct, frozen=True):
     cached: frozenset[int] = frozenset()
     incidental: frozenset[int] = frozenset()  # failures that may not be the one that the script is about
     one_bug: bool = False  # it is known which bug is meant, so any release that shows it will do to start from
-    passes_where_reported: bool = False  # so a later failure leaves open whether the script always ran like that
+    passing_may_be_the_bug: bool = False  # so a later failure leaves open whether the script always ran like that
 
 
 def next_releases(known: Sequence[Known | None], hints: SearchHints) -> list[int]:
@@ -41,7 +41,7 @@ def next_releases(known: Sequence[Known | None], hints: SearchHints) -> list[int
     landmarks = [position for position in ordinary if position in hints.minors or position == ordinary[0]]
     if "bad" in states:
         scan = _still_to_scan([*hints.first_tries, *ordinary[-1:], *spread(landmarks)], known, hints)
-        oldest = _towards_the_oldest(known, hints) if hints.passes_where_reported else []
+        oldest = _towards_the_oldest(known, hints) if hints.passing_may_be_the_bug else []
         return list(dict.fromkeys(first + edges + scan + _open_ends(known, hints) + oldest))
     outputs_differ = len({entry.group for entry in known if entry and entry.state == "good"}) > 1
     if outputs_differ and hints.first_tries:

@@ -4,6 +4,7 @@ import difflib
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from harness.knowledge import messages
@@ -87,14 +88,16 @@ def exception_likeness(pasted: str, raised: Raised) -> float:
 
 
 def says_the_same(pasted: str, message: str) -> bool:
-    """Whether the message has every word of the pasted one, or the start of its last, which may be cut short."""
-    said = set().union(*map(_words, message.splitlines()[:_MOST_LINES]))
+    """Whether the message has each pasted word as often, or the start of the last, which may be cut short."""
+    said = Counter(word for line in message.splitlines()[:_MOST_LINES] for word in _in_order(line))
     whole, _, last = split_type(pasted)[1].rpartition(" ")
     if whole.startswith(tuple(f"{message.strip()} {word}" for word in _CIRCUMSTANCES)):
         return True
     if len(whole) < _LONGEST_PASTED and not all(word in message.lower() for word in _words(last)):
         return False
-    return _words(whole) <= said and all(name in message for name in _NAME_WITH_DIMENSIONS.findall(whole))
+    pasted_words = Counter(_in_order(whole))
+    pasted_words.update(_words(last) & pasted_words.keys())  # a word that it has had before is not cut short
+    return pasted_words <= said and all(name in message for name in _NAME_WITH_DIMENSIONS.findall(whole))
 
 
 def refuse_alike(pasted: str, message: str) -> bool:

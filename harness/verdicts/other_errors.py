@@ -65,7 +65,7 @@ def check_for_an_unseen_crash(evidence: Evidence, history: History) -> str:
     """The reported crash shows nowhere, and the newest releases refuse what the reported one ran to its end."""
     symptom = evidence.question.symptom
     ran = [cell for cell in history.cells if cell.shown.ran]
-    refusing = [*itertools.takewhile(_is_a_check, reversed(ran))][::-1]
+    refusing = [*itertools.takewhile(is_a_check, reversed(ran))][::-1]
     reported = history.axis.around(evidence.question.reported_release)
     if not (symptom and symptom.kind == "crash" and refusing and reported and history.releases):
         return ""
@@ -83,7 +83,7 @@ def lost_check(history: History) -> list[Edge]:
     if not (history.hunting and history.releases and history.releases[0].crashes):
         return []
     before, first = history.before_the_decided, history.releases[0]
-    if not (before and before.other_failure and before.shown.failure and _is_a_check(before)):
+    if not (before and before.other_failure and before.shown.failure and is_a_check(before)):
         return []
     return [(before, first)] if before.shown.failure.stops_before(first.failures[0]) else []
 
@@ -98,10 +98,10 @@ def before_the_crash(history: History) -> str:
 
 def _is_refusal(last_bad: Judged, cell: Judged) -> bool:
     """A check on the way to where the release before it had the bug."""
-    return cell.other_failure and cell.position == last_bad.position + 1 and _is_a_check(cell)
+    return cell.other_failure and cell.position == last_bad.position + 1 and is_a_check(cell)
 
 
-def _is_a_check(cell: Judged) -> bool:
+def is_a_check(cell: Judged) -> bool:
     """It ends in an error that torch raises on purpose. After a release that took the case, its lack is one."""
     failure = cell.shown.failure
     if not (failure and failure.raised):
@@ -205,18 +205,18 @@ def _all_end_before_the_report(history: History, edges: Sequence[Edge]) -> bool:
 
 def _is_a_crash_turned_check(edge: Edge) -> bool:
     before, after = edge
-    return before.bad and before.failures[0].kind == "signal" and _is_a_check(after)
+    return before.bad and before.failures[0].kind == "signal" and is_a_check(after)
 
 
 def _is_an_earlier_check(edge: Edge) -> bool:
     before, after = edge
-    return before.bad and after.bad and _is_a_check(after) and after.failures[0].stops_before(before.failures[0])
+    return before.bad and after.bad and is_a_check(after) and after.failures[0].stops_before(before.failures[0])
 
 
 def new_check(history: History) -> list[str]:
     """An error on purpose that has taken the place of the reported release's own, and stays."""
     later = [edge for edge in history.edges if history.reported is not None and edge[1].position > history.reported]
-    if len(later) != 1 or not (later[0][1].bad and _is_a_check(later[0][1])):
+    if len(later) != 1 or not (later[0][1].bad and is_a_check(later[0][1])):
         return []
     error = later[0][1].failures[0].signature.rstrip(".")
     return [f"The new error is {error}. If torch is right to refuse the script so, that is the fix."]
@@ -224,7 +224,7 @@ def new_check(history: History) -> list[str]:
 
 def _check_after_the_report(evidence: Evidence, history: History, edges: Sequence[Edge]) -> Judged | None:
     """The release from which torch refuses a script that ran to its end for the reporter, if it still does."""
-    refusing = [*itertools.takewhile(lambda cell: cell.bad and _is_a_check(cell), reversed(history.releases))]
+    refusing = [*itertools.takewhile(lambda cell: cell.bad and is_a_check(cell), reversed(history.releases))]
     question = evidence.question
     ran_for_them = history.runs_where_reported or (question.repro.topic == "output" and not question.reported_release)
     if not (refusing and ran_for_them):

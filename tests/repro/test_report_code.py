@@ -987,3 +987,8 @@ def test_other_calls_in_the_text_are_not_run(take, words):
 def test_code_that_opens_a_quotation_is_run(take):
     text = "## To Reproduce\n\n> a=torch.ones(2)\ntorch.frob(a)\nRuntimeError: the types do not match\n"
     assert "\na=torch.ones(2)\ntorch.frob(a)" in take(text, "issue.md").script
+
+
+def test_a_distribution_needs_no_import(take):
+    script = take("Odd:" + fenced("print(Independent(Poisson(torch.ones(2)), 1))"), "issue.md").script
+    assert "from torch.distributions import Independent" in script

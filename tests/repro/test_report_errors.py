@@ -736,3 +736,22 @@ def test_a_call_that_defies_an_error_message_lacks_that_error(take, says):
     assert repro.header.symptom.kind == "no error"
     assert "ones(())" in repro.script
     assert "ones(1)" not in repro.script
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [
+        ("The following code should not work:", "no error"),
+        ("frob tolerates a wrong size here:", "no error"),
+        ("These two should not work differently:", None),
+    ],
+)
+def test_code_that_should_not_work_lacks_an_error(take, words, kind):
+    symptom = take(words + fenced("torch.frob(-1)"), "issue.md").header.symptom
+    assert (symptom and symptom.kind) == kind
+
+
+def test_a_title_may_call_the_text_of_an_exception_inaccurate(take):
+    assert take(
+        "# The exception information of frob is not accurate\n" + fenced("torch.frob()"), "issue.md"
+    ).about_wording

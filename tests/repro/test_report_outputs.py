@@ -447,3 +447,9 @@ def test_the_error_of_the_script_without_one_part_is_not_the_symptom(take):
     aside = "Note the `x**1`: it is needed, without it, there is an error:" + fenced("RuntimeError: it has no grad_fn")
     text = "Odd:" + fenced("print(torch.f(2**1))") + "The output is:" + fenced("tensor([0.])") + aside
     assert take(text, "issue.md").header.symptom == Symptom("output", "tensor([0.])")
+
+
+def test_output_whose_label_reads_like_code_is_not_run(take):
+    pasted = "torch.frob(x) : tensor([nan])"
+    code = fenced("x = torch.ones(1)\nprint(f'torch.frob(x) : {torch.frob(x)}')")
+    assert take(f"Odd:{code}Returns:" + fenced(pasted), "issue.md").header.symptom == Symptom("output", pasted)

@@ -643,3 +643,9 @@ def test_the_last_digits_come_first_in_a_report_about_rounding():
 def test_two_results_that_come_to_agree_are_not_as_wrong_as_before():
     told = answer([prints("0.4444\n0.5000"), prints("0.5000\n0.5000")], script="print(1)")[0].answer
     assert "now agree" in told and "as wrong as before" not in told
+
+
+def test_a_check_on_the_newest_releases_is_looked_for_on_the_oldest_too():
+    check = raises("ValueError", "the size must be positive", inside="pad", deliberate=True)
+    row, _ = answer([check] * 8 + [PASS] * 4 + [check] * 8, every=False)
+    assert [version for _, version in edges(row)] == [builds(20)[8].version, builds(20)[12].version]

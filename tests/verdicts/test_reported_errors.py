@@ -648,3 +648,9 @@ def test_a_refusal_by_torchscripts_compiler_right_after_the_bug_may_be_its_fix()
 def test_an_error_that_shows_nowhere_is_quoted():
     told = following("exception", "RuntimeError: no such size", [PASS, PASS]).answer
     assert "It was taken to be that it raises RuntimeError: no such size." in told
+
+
+def test_a_message_that_loses_a_repeated_word_is_reworded():
+    old, new = (f"pad must be tuple of ints, {rest}" for rest in ("not tuple", "but found element of type str"))
+    told = following("exception", f"TypeError: {old}", [raises("TypeError", old), raises("TypeError", new)]).answer
+    assert f"The message is another from 1.1.0: TypeError: {new}" in told
