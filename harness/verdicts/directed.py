@@ -53,7 +53,8 @@ def _step(evidence: Evidence, history: History, edge: Edge) -> str:
     if edge == doubts.crash_after_a_refusal(evidence, history):
         return f"first reached {where(*edge)}{_instead(history, edge)}"
     by_rounding = tolerance.is_only_rounding(evidence, edge)
-    if doubts.may_pass_by_chance(history, edge[0]) or (by_rounding and edge[1].bad):
+    may_be_older = doubts.may_pass_by_chance(history, edge[0]) or doubts.may_have_been_silent(evidence, history, edge)
+    if may_be_older or (by_rounding and edge[1].bad):
         return f"first seen {where(*edge)}"
     is_unsure = by_rounding or luck.may_be_only_hidden(*edge) or doubts.may_pass_by_chance(history, edge[1])
     if is_unsure or (not edge[1].bad and doubts.comes_with_a_new_default(evidence, edge)):

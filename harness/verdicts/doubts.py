@@ -74,12 +74,23 @@ def crash_after_a_refusal(evidence: Evidence, history: History) -> Edge | None:
     return None if is_back else first
 
 
+def may_have_been_silent(evidence: Evidence, history: History, edge: Edge) -> bool:
+    """The bug begins as a mishap in C++, and nothing vouches for the result of the release before."""
+    before, after = edge
+    is_first = before is history.edges[0][0] and not evidence.question.good_release
+    return is_first and luck.runs_unchecked(before) and any(failure.is_mishap for failure in after.failures)
+
+
 def maybe_older(evidence: Evidence, history: History) -> str:
     if edge := crash_after_a_refusal(evidence, history):
         return f" {name(edge[0].column)} may refuse something else in it: with other inputs the bug may be older."
     if not (evidence.question.symptom and history.edges) or evidence.question.good_release:
         return ""
     before, after = history.edges[0]
+    if may_have_been_silent(evidence, history, (before, after)):
+        return (
+            f" The reported error comes of a wild size, which {name(before.column)} and earlier may have let through."
+        )
     if not (luck.runs_unchecked(before) and any(failure.is_fault_in_memory for failure in after.failures)):
         return ""
     return (

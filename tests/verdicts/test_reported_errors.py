@@ -654,3 +654,11 @@ def test_a_message_that_loses_a_repeated_word_is_reworded():
     old, new = (f"pad must be tuple of ints, {rest}" for rest in ("not tuple", "but found element of type str"))
     told = following("exception", f"TypeError: {old}", [raises("TypeError", old), raises("TypeError", new)]).answer
     assert f"The message is another from 1.1.0: TypeError: {new}" in told
+
+
+@pytest.mark.parametrize(("good", "words"), [(None, "first seen in 1.1.0"), ("1.0.0", "introduced in 1.1.0")])
+def test_a_wild_size_may_be_older_than_the_allocators_error_for_it(good, words):
+    message = "alloc_cpu() seems to have been called with negative number: -8"
+    told = following("exception", f"RuntimeError: {message}", [PASS, raises("RuntimeError", message)], good=good).answer
+    assert words in told
+    assert ("1.0.0 and earlier may have let through" in told) == (good is None)
