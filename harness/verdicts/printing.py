@@ -28,11 +28,11 @@ _FORMATTING = (
     (re.compile(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"), "UUID"),
     (re.compile(r"(\b\d{4}-\d\d-\d\d[ T_])?\b\d\d:\d\d:\d\d([.,]\d+)?\b"), "CLOCK"),
     (re.compile(r"(?<=\.py):\d+|(?<=\.cpp):\d+|(?<=\.py\", line) \d+"), ""),
-    (re.compile(r"\bnp\.(?:float|u?int|complex)\d+\(([^()]*)\)|\bnp\.(True|False)_"), r"\1\2"),  # from NumPy 2
     (re.compile(r"(?<!\w)\((-?[\w.]+ ?[-+] ?[\w.]+j)\)"), r"\1"),  # a complex number, up to 1.5
     (re.compile(r"(?<=[\d.])\+(?=-0\.0*j)"), ""),  # its negative zero, up to 1.9
     (re.compile(r"torch\.return_types\.\w+|\b\w+=(?=tensor\()"), ""),
 )
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:float|u?int|complex)\d+\(([^()]*)\)|\bnp\.(True|False)_")  # from NumPy 2
 _SET_OF_STRINGS = re.compile(r"\{('[^'{}]*'(?:, '[^'{}]*')+)\}")
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?")
 _TOKEN = re.compile(rf"[^\W\d]\w*|{NUMBER.pattern}|\S")
@@ -84,11 +84,17 @@ def printed(outcome: Outcome, info: EnvironmentInfo | None, version: str, traits
         if traits.reads_cuda_version and (cuda := info.facts.get("cuda")):  # or 13.0 is only 6 + 7
             text = re.sub(rf"(?<![\w.]){re.escape(cuda)}(?![\w.])", "VERSION", text)
     warnings = warnings_in(outcome.stderr)
-    return Printed(lines_of(text), warnings, "\n".join([*filter(None, own.splitlines()), *warnings]))
+    return Printed(_tokens(text), warnings, "\n".join([*filter(None, own.splitlines()), *warnings]))
 
 
 @functools.lru_cache(maxsize=512)
 def lines_of(text: str) -> tuple[Line, ...]:
+    """For matching a paste, which may be from either NumPy. Between two runs, how it prints a scalar is a change."""
+    return _tokens(_NUMPY_SCALAR.sub(r"\1\2", text))
+
+
+@functools.lru_cache(maxsize=512)
+def _tokens(text: str) -> tuple[Line, ...]:
     for pattern, replacement in _FORMATTING:
         text = pattern.sub(replacement, text)
     text = _SET_OF_STRINGS.sub(lambda found: "{" + ", ".join(sorted(found[1].split(", "))) + "}", text)

@@ -19,7 +19,6 @@ from tests.support.histories import FAIL, MISSING, PASS, answer, edges, prints, 
         ("(tensor(1), tensor(0))", "torch.return_types.max(\nvalues=tensor(1),\nindices=tensor(0))"),
         ("# File: torch/nn/rnn.py:1130 in forward", "# File: torch/nn/rnn.py:1123 in forward"),
         ("{'a', 'b'}", "{'b', 'a'}"),
-        ("[0.5, 3, True, (1+2j)]", "[np.float32(0.5), np.int64(3), np.True_, np.complex64(1+2j)]"),
     ],
 )
 def test_formatting_and_rounding_are_no_change(before, after):

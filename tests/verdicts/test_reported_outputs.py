@@ -546,3 +546,9 @@ def test_an_old_way_to_print_a_negative_zero_is_no_change():
 
 def test_an_output_that_only_the_reporter_calls_wrong_is_not_called_a_failure():
     assert following("output", "4", [prints("4")] * 2).answer.startswith("It prints the reported output on every")
+
+
+def test_how_numpy_prints_a_scalar_is_a_change_of_output_but_not_of_a_symptom():
+    old, new = "[0.5, 3, True, (1+2j)]", "[np.float32(0.5), np.int64(3), np.True_, np.complex64(1+2j)]"
+    assert verdicts(following("output", old, [prints(old), prints(new)])) == "fail fail"
+    assert edges(answer([prints(old), prints(new)], script=SCRIPT)[0]) == [("changed", "1.1.0")]
