@@ -43,7 +43,7 @@ def for_cell(evidence: Evidence, cell: Judged, rate: float | None, *, thorough: 
     elif rate is not None:
         count = confidence.RUNS_FOR_A_RATE if cell.bad else confidence.runs_needed(rate)
     elif thorough:
-        count = fitting(cell, SPARE_SECONDS, least=1, most=MOST_SPARE_RUNS)
+        count = fitting(cell, SPARE_SECONDS, least=_least_seeds(evidence, cell), most=MOST_SPARE_RUNS)
     is_enough = count == 1 and any(run.run.process == "whole" for run in cell.runs)
     runs = [] if is_enough else up_to(count, evidence, cell)
     is_checked = thorough or cell.column.release == evidence.question.repro.header.bad
@@ -52,11 +52,20 @@ def for_cell(evidence: Evidence, cell: Judged, rate: float | None, *, thorough: 
     return runs
 
 
+def _least_seeds(evidence: Evidence, cell: Judged) -> int:
+    """On a busy machine no repeat may fit, and a check on random inputs would rest on one draw."""
+    is_quick = cell.shown.outcome.seconds < SLOW_SECONDS
+    return 2 if _draws_at_our_seed(evidence) and evidence.traits.checks and is_quick and not cell.bad else 1
+
+
+def _draws_at_our_seed(evidence: Evidence) -> bool:
+    return evidence.traits.uses_random and not evidence.traits.seeds
+
+
 def _other_seeds(evidence: Evidence, cell: Judged) -> list[Run]:
     """A check on the way to the bug may hold for only some random inputs, as a tight tolerance does."""
     raised = cell.shown.outcome.raised
-    by_chance = evidence.traits.uses_random and not evidence.traits.seeds
-    if not (by_chance and cell.other_failure and raised and absence.by_own_check(raised)):
+    if not (_draws_at_our_seed(evidence) and cell.other_failure and raised and absence.by_own_check(raised)):
         return []
     return up_to(fitting(cell, EDGE_SECONDS, least=1, most=MOST_OTHER_SEEDS), evidence, cell)
 

@@ -439,3 +439,10 @@ def test_a_line_that_changes_alike_at_every_seed_is_no_other_random_stream():
 def test_a_comparison_that_turns_on_the_seed_is_told_where_nothing_changes():
     row, _ = answer(lambda run: prints(str(not run.repeat)), columns=builds(2), script="print(torch.rand(1) < 0.5)")
     assert "It prints `True`. At another seed it prints `False`." in row.answer
+
+
+def test_a_check_on_random_inputs_gets_a_second_seed_even_where_no_repeat_fits():
+    slow = replace(PASS, seconds=1.0)
+    truth = [slow, lambda run: WRONG if run.repeat else slow, slow]
+    row, _ = answer(truth, every=False, script="import torch\nassert torch.rand(1)")
+    assert edges(row) == [("introduced", "1.1.0"), ("fixed", "1.1.1")]
