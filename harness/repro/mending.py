@@ -24,7 +24,7 @@ _QUOTES_FOR_A_FENCE = re.compile(r"(?ms)^[ \t]*'''[Pp]y(?:thon)?[ \t#]*(\n(?:(?!
 _ABOUT_THE_BUILD = re.compile(r"torch\.(__\w+__|version\.|backends\.|cuda\.)")
 _OTHER_PROMPT = re.compile(r"(\s*)(\$|>>?) (.*)")
 _STEP = re.compile(r"\s*(?:\d{1,2}[.)]|(?P<bullet>[-*+])) +(?P<rest>\S.*)")
-_SPAN = re.compile(r"`+([^`]+)`+")
+SPAN = re.compile(r"`+([^`]+)`+")
 _PLAIN_ASSIGNMENT = re.compile(r" *([A-Za-z_]\w*) ?= ?([^=\s][^;#]{0,200}?) *")
 _LABELLED = re.compile(r"^\W*\w+(?: \w+)?: +((?:torch|nn|F)\..*)")
 _BACKTICKS = re.compile(r"^( *)`+|`{1,3} *$")
@@ -85,7 +85,7 @@ def code_in_steps(lines: list[str], verbatim: Container[int], *, alone: bool) ->
     for number, line in enumerate(lines):
         if number in verbatim:
             continue
-        span = _SPAN.fullmatch(line.strip())
+        span = SPAN.fullmatch(line.strip())
         if span and number - 1 in steps and try_parse(steps[number - 1]) and looks_like_code(span[1]):
             steps[number] = span[1]
         elif code := _step_code(line, alone=alone):
@@ -99,9 +99,9 @@ def _step_code(line: str, *, alone: bool) -> str:
     if step is None:
         return ""
     rest, comment = _split_comment(step["rest"])
-    spans = [given_to_python(span) or span for span in _SPAN.findall(rest)]
+    spans = [given_to_python(span) or span for span in SPAN.findall(rest)]
     spans = [span for span in spans if looks_like_code(span.strip())]
-    words = _SPAN.sub("", rest).strip(" .,;:")
+    words = SPAN.sub("", rest).strip(" .,;:")
     if step["bullet"] and (alone or words):
         return ""
     if "`" not in rest:
@@ -133,10 +133,10 @@ def code_in_prose(lines: list[str], verbatim: Container[int]) -> dict[int, str]:
     found: dict[int, str] = {}
     script = ""
     for number, line in enumerate(lines):
-        spans = [] if number in verbatim or line.startswith("#") else _SPAN.findall(line) or _LABELLED.findall(line)
+        spans = [] if number in verbatim or line.startswith("#") else SPAN.findall(line) or _LABELLED.findall(line)
         for span in map(str.strip, spans[:MOST_SPANS]):
             tree = try_parse(span) if span not in script.split("\n") and script.count("\n") < MOST_SPANS else None
-            if tree and _is_whole(tree, stands_alone=_SPAN.fullmatch(line.strip()) is not None):
+            if tree and _is_whole(tree, stands_alone=SPAN.fullmatch(line.strip()) is not None):
                 joined = try_parse(f"{script}{span}\n")
                 if joined and not names.unknown(joined):
                     script += f"{span}\n"
@@ -148,7 +148,7 @@ def values_in_prose(lines: list[str], verbatim: Container[int], code: list[str])
     """By line, each `name = value` in backticks that the code lacks. It must come first, and be the name's only one."""
     given: dict[str, dict[str, int]] = {}
     for number, line in enumerate(lines):
-        for span in [] if number in verbatim or code[number] else _SPAN.findall(line):
+        for span in [] if number in verbatim or code[number] else SPAN.findall(line):
             if found := _PLAIN_ASSIGNMENT.fullmatch(span):
                 given.setdefault(found[1], {}).setdefault(f"{found[1]} = {found[2]}", number)
     tree = try_parse("\n".join(code)) if given else None  # most reports are spared a pass of pyflakes

@@ -5,11 +5,11 @@ import re
 
 from harness.repro import names, statements, wording
 from harness.repro.interactive import echo_last
+from harness.repro.mending import SPAN
 from harness.repro.report import Report
 from harness.repro.syntax import try_parse
 
 _MOST_CALLS = 20
-_SPAN = re.compile(r"`+([^`]+)`+")
 _HAS_A_RESULT = re.compile(r"(?i)\b(returns?|gives?|prints?|outputs?|yields?|produces?|results?|get)\b")
 
 
@@ -32,9 +32,9 @@ def add_told_calls(report: Report, changes: list[str]) -> None:
 
 def _calls_with_an_outcome(line: str) -> list[str]:
     """Not those that are given as a contrast, a remedy or a wish."""
-    spans = _SPAN.findall(line)
+    spans = SPAN.findall(line)
     calls: list[str] = []
-    for sentence in wording.sentences(_SPAN.sub("`", line)):
+    for sentence in wording.sentences(SPAN.sub("`", line)):
         for clause in wording.clauses(sentence):
             own, spans = spans[: clause.count("`")], spans[clause.count("`") :]
             has_an_outcome = any(each.search(clause) for each in (wording.ANY_FAILURE, wording.CRASH, _HAS_A_RESULT))

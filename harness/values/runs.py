@@ -63,6 +63,9 @@ class EnvironmentSpec(Struct, frozen=True):
             return self.build.identity
         return f"{self.build.identity} {_digest((self.python, sorted(self.pins), self.patches))}"
 
+    def with_patch(self, patch: Patch) -> "EnvironmentSpec":
+        return self if patch in self.patches else replace(self, patches=(*self.patches, patch))
+
 
 class Traits(Struct, frozen=True):
     """All that the search and the verdicts know of a script. `repro/traits.py` reads it from the syntax tree."""

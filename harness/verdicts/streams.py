@@ -1,7 +1,5 @@
 """Whether a change of output may be only another stream of random numbers."""
 
-from msgspec.structs import replace
-
 from harness.values.runs import EnvironmentSpec, Patch, Run
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed
@@ -40,8 +38,7 @@ def pending(evidence: Evidence, history: History, edge: Edge) -> list[Run]:
 
 
 def _reseeded(cell: Judged) -> EnvironmentSpec:
-    environment = cell.column.environment
-    return replace(environment, patches=(*environment.patches, _NEXT_SEED))
+    return cell.column.environment.with_patch(_NEXT_SEED)
 
 
 def _depends_on_seed(evidence: Evidence, history: History, edge: Edge) -> bool:

@@ -1,7 +1,5 @@
 """Whether a script that compares floats exactly changes only by rounding."""
 
-from msgspec.structs import replace
-
 from harness.values.runs import EnvironmentSpec, Patch, Run
 from harness.verdicts import digits, story
 from harness.verdicts.cells import Judged
@@ -10,7 +8,7 @@ from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import Edge, History
 from harness.verdicts.printing import ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE
 
-TOLERANT = Patch(
+_TOLERANT = Patch(
     "torch",
     f"""
 def _tolerant(exact, close):
@@ -59,8 +57,7 @@ def _failing_a_check(evidence: Evidence, edge: Edge) -> list[Judged]:
 
 
 def _tolerant(cell: Judged) -> EnvironmentSpec:
-    environment = cell.column.environment
-    return replace(environment, patches=(*environment.patches, TOLERANT))
+    return cell.column.environment.with_patch(_TOLERANT)
 
 
 def _changes_only_a_truth(evidence: Evidence, edge: Edge) -> bool:

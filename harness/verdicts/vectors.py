@@ -3,8 +3,6 @@
 A small tensor fills no vector of AVX-512, so it gets scalar code, where the reporter's processor ran the vector code.
 """
 
-from msgspec.structs import replace
-
 from harness.knowledge.releases import WITHOUT_AVX512
 from harness.values.axis import Column
 from harness.values.devices import CPU
@@ -54,7 +52,4 @@ def _may_hide_it(evidence: Evidence, cell: Judged) -> bool:
 
 
 def _on_avx2(column: Column) -> EnvironmentSpec:
-    environment = column.environment
-    if column.build.version in WITHOUT_AVX512 or AVX2 in environment.patches:
-        return environment
-    return replace(environment, patches=(*environment.patches, AVX2))
+    return column.environment if column.build.version in WITHOUT_AVX512 else column.environment.with_patch(AVX2)
