@@ -79,7 +79,7 @@ def with_named_imports(script: str, report: str, changes: list[str]) -> str:
 def with_meant_variables(script: str, changes: list[str]) -> str:
     """An undefined name stands for the one variable that is spelt most like it, was set before, and is never read."""
     tree, needs_stand_ins = parse_any(script)
-    unread = statements.names(tree, ast.Store) - statements.names(tree, ast.Load)
+    unread = statements.never_read(tree)
     if needs_stand_ins or not unread:  # many are spared a pass of pyflakes
         return script
     stores = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in unread]

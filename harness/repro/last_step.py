@@ -73,7 +73,7 @@ def _from_traceback(script: str, report: str) -> str:
     called = {name.rpartition(".")[2] for name in statements.calls(step)}
     is_a_lookup = isinstance(step.body[0], ast.Expr) and dotted(step.body[0].value) == line and line not in script
     tree = parse(script)
-    unused = statements.names(tree, ast.Store) - statements.names(tree, ast.Load)
+    unused = statements.never_read(tree)
     is_new = is_a_lookup or called - set(re.findall(r"\w+", script)) - {"", "print"} or called & unused
     whole = try_parse(f"{script}\n{line}") if is_new else None
     if whole is None:

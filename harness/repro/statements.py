@@ -31,6 +31,11 @@ def calls(node: ast.AST) -> list[str]:
     return [dotted(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)]
 
 
+def never_read(tree: ast.Module) -> set[str]:
+    """The variables that are only set."""
+    return names(tree, ast.Store) - names(tree, ast.Load)
+
+
 def prints(node: ast.AST) -> bool:
     return any(name.rpartition(".")[2] in _SHOWING for name in calls(node))
 

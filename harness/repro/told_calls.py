@@ -22,7 +22,7 @@ def add_told_calls(report: Report, changes: list[str]) -> None:
     tree = try_parse(script) if 0 < len(told) <= _MOST_CALLS else None
     if tree is None:
         return
-    unread = statements.names(tree, ast.Store) - statements.names(tree, ast.Load)
+    unread = statements.never_read(tree)
     for index, call in told:
         if _completes(script, call, unread):
             report.code[index] = "; ".join(filter(None, [report.code[index], *echo_last([call])]))
@@ -33,6 +33,8 @@ def add_told_calls(report: Report, changes: list[str]) -> None:
 def _calls_with_an_outcome(line: str) -> list[str]:
     """Not those that are given as a contrast, a remedy or a wish."""
     spans = SPAN.findall(line)
+    if not spans:
+        return []
     calls: list[str] = []
     for sentence in wording.sentences(SPAN.sub("`", line)):
         for clause in wording.clauses(sentence):

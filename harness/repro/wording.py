@@ -213,7 +213,7 @@ def sets_code_aside(words: str, code: str = "") -> bool:
 def claims(pattern: re.Pattern[str], sentence: str) -> Iterator[re.Match[str]]:
     """The matches that the sentence states as fact, and not as denied, wished for or past."""
     for found in pattern.finditer(sentence[:LONGEST]):
-        clause = _CLAUSE_END.split(sentence[: found.start()])[-1]
+        clause = clauses(sentence[: found.start()])[-1]
         if not _HYPOTHETICAL.search(clause[-40:]) and stance(clause) != "contrast":
             yield found
 
@@ -230,14 +230,14 @@ def wants_error(sentence: str, under_expected: bool) -> bool:
 def subject_of_a_wish(sentence: str) -> str:
     """The words in its clause before "should raise" and the like."""
     found = _WANTS_ERROR.search(sentence[:LONGEST])
-    return _CLAUSE_END.split(sentence[: found.start()])[-1] if found else ""
+    return clauses(sentence[: found.start()])[-1] if found else ""
 
 
 def lacks_error(sentence: str) -> bool:
     found = _LACKS_ERROR.search(sentence[:LONGEST])
     return found is not None and not re.search(
         r"(?i)\b(should|must|expect\w*)\b|\b(i|we) (did|have|could|ca)|warnings? (is|are|was|gets?) $",
-        _CLAUSE_END.split(sentence[: found.start()])[-1][-24:],
+        clauses(sentence[: found.start()])[-1][-24:],
     )
 
 

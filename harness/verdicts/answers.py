@@ -50,16 +50,18 @@ def answer(evidence: Evidence, history: History, edges: Attributed) -> str:
         if refused := undecided.always_refused(evidence, history):
             return refused + relevance.unrun_release(evidence, history)
         return undecided.no_release_decided(history)
-    text = _history(evidence, history, edges) + _doubts(evidence, history) + _flakiness(history)
-    varying = unsteady.in_words(evidence, history)
-    return f"{varying} {text}" if varying else text
+    text = _history(evidence, history, edges) + _doubts(evidence, history)
+    if varying := unsteady.in_words(evidence, history):
+        return f"{varying} {text}{_flakiness(history)}"
+    return text + _part_not_compared(evidence, history) + _flakiness(history)
 
 
 def _history(evidence: Evidence, history: History, edges: Attributed) -> str:
     if status(history) == "never":
-        same = unchanged.in_words(evidence, history)
         if unsteady.releases(evidence, history):
             same = f"Nothing else changes on {story.extent(history)}."
+        else:
+            same = unchanged.in_words(evidence, history)
         return same + _where_else(evidence, history) + undecided.raised(history)
     if len(edges) == 1 and story.is_removal(history, edges[0][0][1]) and edges[0][1].may_be_own:
         return _same_until_removed(evidence, history, edges[0][0])
@@ -83,15 +85,12 @@ def _doubts(evidence: Evidence, history: History) -> str:
         doubts.before_the_name_came(history),
         undecided.too_old(history),
         other_errors.before_the_crash(history),
-        _part_not_compared(evidence, history),
     ]
     return "".join(sentences)
 
 
 def _part_not_compared(evidence: Evidence, history: History) -> str:
-    if unsteady.in_words(evidence, history) or unchanged.is_all_noise(evidence, history):
-        return ""  # either has been told
-    if not ignored(evidence, history.releases, history.noise):
+    if unchanged.is_all_noise(evidence, history) or not ignored(evidence, history.releases, history.noise):
         return ""
     return " Part of its output varies between runs, and a change there would not have shown."
 

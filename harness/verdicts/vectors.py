@@ -47,8 +47,9 @@ def _may_hide_it(evidence: Evidence, cell: Judged) -> bool:
     if symptom is None or question.ratio or question.repro.variant or _VARIABLE in evidence.workload.env:
         return False
     is_of_values = symptom.kind in ("output", "crash") or (symptom.kind == "exception" and evidence.traits.checks)
-    ran_on_avx512 = "avx512" in question.devices.cpu and _on_avx2(cell.column) != cell.column.environment
-    return is_of_values and ran_on_avx512 and cell.mode == CPU and cell.shown.clean and not cell.bad
+    if not (is_of_values and cell.mode == CPU and cell.shown.clean and not cell.bad):
+        return False
+    return "avx512" in question.devices.cpu and _on_avx2(cell.column) != cell.column.environment
 
 
 def _on_avx2(column: Column) -> EnvironmentSpec:

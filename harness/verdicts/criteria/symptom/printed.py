@@ -72,8 +72,9 @@ class ByOutput(BySymptom):
         if not (self._symptom.text and self._symptom.expected and wrong):
             return ""
         is_known_wrong = any(self._prints_expected(run) for _, run in clean) or self._has_a_wrong_value(wrong[0])
-        is_met = self._reading_met_by([run for _, run in self._runs])
-        return wrong[0].outcome.stdout if is_known_wrong and not is_met else ""
+        if not is_known_wrong or self._reading_met_by([run for _, run in self._runs]):
+            return ""
+        return wrong[0].outcome.stdout
 
     def _has_a_wrong_value(self, run: Reading) -> bool:
         """It prints one of the pasted tensors, in whose place the report expects another."""
