@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from harness.errors import UsageError
 from harness.repro import devices, header
+from harness.repro.cited_docs import cited_docs
 from harness.repro.commented import restore_decorators, restore_failing_lines
 from harness.repro.interactive import echo, echo_gradients, echo_result
 from harness.repro.mending import plain_characters, with_python_prompts, with_true_fences
@@ -31,7 +32,7 @@ from harness.repro.topic import faults_docs, has_picture, is_about_docs, tells_o
 from harness.repro.traits import traits_of
 from harness.repro.transcript import from_transcript, is_transcript
 from harness.repro.variables import variables_in
-from harness.values.repro import Symptom, Topic
+from harness.values.repro import CitedDocs, Symptom, Topic
 
 MAX_CHARACTERS = 1_000_000
 
@@ -59,6 +60,7 @@ class Intake:
     topic: Topic | None = None
     about_docs: bool = False
     faults_docs: bool = False
+    cited_docs: CitedDocs | None = None
     opening: str = ""  # its title and first sentence
     caveats: tuple[str, ...] = ()
 
@@ -116,6 +118,7 @@ def take_in(
         topic=None if report.is_bare else topic_of(report, script, symptom, changes),
         about_docs=is_about_docs(report),
         faults_docs=faults_docs(report),
+        cited_docs=cited_docs(report, script) if is_about_docs(report) else None,
         opening=report.opening,
         caveats=tuple(report.caveats),
     )

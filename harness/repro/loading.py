@@ -315,6 +315,7 @@ def _build(draft: Repro, suffix: str, folder: Path | None = None, path: Path | N
         topic=intake.topic,
         about_docs=intake.about_docs,
         faults_docs=intake.faults_docs,
+        cited_docs=intake.cited_docs,
         about_wording=faults_a_message(intake.opening),
         failing_code=failing_code(script, draft.script),
         missing_step="" if intake.is_bare else missing_step(script, draft.script, intake.opening),

@@ -12,7 +12,7 @@ from harness.search.second_looks import Releases
 from harness.values.axis import Axis, Column
 from harness.values.builds import Build
 from harness.values.runs import Run
-from harness.verdicts import absence, confidence, owners, story
+from harness.verdicts import absence, confidence, docstrings, owners, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
@@ -23,9 +23,13 @@ from harness.verdicts.symptom_words import is_in_the_output
 
 def plan(evidence: Evidence, history: History, goal: Goal, cached: Collection[str] = ()) -> list[Run]:
     """Best first. None left means that the row is answered. `cached` holds the ids of builds that need no download."""
-    if history.broken:
-        return []
-    goal, question = goal.on(history.axis), evidence.question
+    goal = goal.on(history.axis)
+    runs = [] if history.broken else _for_the_script(evidence, history, goal, cached)
+    return runs + docstrings.pending(evidence, history) or docstrings.narrowing(evidence, history, goal.columns)
+
+
+def _for_the_script(evidence: Evidence, history: History, goal: Goal, cached: Collection[str]) -> list[Run]:
+    question = evidence.question
     lost = bool(question.symptom) and not history.seen
     if lost and at_the_report(evidence, history):
         if runs := controls.for_absence(evidence, history):

@@ -1,7 +1,7 @@
 """Why what was run may not be the report's bug: another release, machine or build, or no code at all."""
 
 from harness.knowledge.messages import INTERNAL_ASSERT
-from harness.verdicts import reporter, rewording, undecided, unsteady
+from harness.verdicts import docstrings, reporter, rewording, undecided, unsteady
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
 from harness.verdicts.story import name, span
@@ -122,13 +122,21 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
         return ""
     if any(cell.crashes for cell in history.releases):  # no words excuse that
         return ""
-    return "The report cites the documentation, which no run reads: a fix made there would not have shown."
+    quoted = docstrings.where_quoted(evidence, history)
+    return quoted or "The report cites the documentation: a fix made there would not have shown."
 
 
-def is_only_of_the_docs(evidence: Evidence, history: History) -> bool:
-    """Unless torch came to do what they say."""
+def in_the_docs(evidence: Evidence, history: History) -> str:
+    """For a report that faults the documentation. With no passage to follow, torch may have come to do as it says."""
+    if not evidence.question.repro.faults_docs:
+        return ""
+    if quoted := docstrings.where_quoted(evidence, history):
+        return f"The report's bug is in the documentation. {quoted}"
     is_stopped = not (history.releases or history.broken) and any(cell.shown.failure for cell in history.cells)
-    return evidence.question.repro.faults_docs and (is_stopped or _has_no_fix(history))
+    if not (is_stopped or _has_no_fix(history)):
+        return ""
+    unquoted = "No answer: the report's bug is in the documentation, and it quotes no docstring that was read."
+    return f"{unquoted} {docstrings.last_changed(evidence, history)}".rstrip()
 
 
 def _has_no_fix(history: History) -> bool:

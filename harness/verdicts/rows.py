@@ -107,6 +107,8 @@ def _opening(evidence: Evidence, history: History, anything: History, edges: ans
 
 def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> str:
     found = _what_was_found(evidence, history, edges)
+    if of_the_docs := relevance.in_the_docs(evidence, history):
+        return f"{of_the_docs} As for its script: {found}"
     if evidence.traits.idle and answers.status(history) == "never":
         return f"No answer: the script {evidence.traits.idle}, so it can't rule a bug out. {found}"
     if evidence.traits.only_numpy and answers.status(history) == "always":
@@ -114,8 +116,6 @@ def _answer(evidence: Evidence, history: History, edges: answers.Attributed) -> 
     if evidence.question.repro.missing_step and not (history.seen or history.edges or history.broken):
         step = evidence.question.repro.missing_step
         return f"No answer: the report's bug is in {step}, which the script never calls. {found}"
-    if relevance.is_only_of_the_docs(evidence, history):
-        return f"No answer: the report's bug is in the documentation, which no run reads. As for its script: {found}"
     if removal := undecided.only_a_removal(history):
         return removal
     if relevance.may_need_a_sanitizer(evidence, history):

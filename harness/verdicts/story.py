@@ -33,15 +33,19 @@ def extent(history: History) -> str:
 
 
 def where(before: Judged, after: Judged, word: str = "in") -> str:
-    first, second = name(before.column), name(after.column)
+    return between(before.column, after.column, word)
+
+
+def between(before: Column, after: Column, word: str = "in") -> str:
+    first, second = name(before), name(after)
     if after.position > before.position + 1:
         return f"after {first} and by {second}"
-    if before.column.build == after.column.build:
+    if before.build == after.build:
         return f"{word} {second}"
-    if before.column.build.source in _SOURCES:
+    if before.build.source in _SOURCES:
         return f"{word} {second}, against {first}"
     # Another packager's build may differ for reasons of its own, so it bounds the change but doesn't date it.
-    return f"by {second}" if after.column.build.source in _SOURCES else f"{word} {second}"
+    return f"by {second}" if after.build.source in _SOURCES else f"{word} {second}"
 
 
 def is_dated(before: Judged, after: Judged) -> bool:

@@ -265,3 +265,11 @@ def test_another_random_stream_is_told_from_another_result(tmp_path, code, versi
     said = bisected(tmp_path, "draws.py", "--versions", versions)["answer"]
     assert "The output changed" in said
     assert ("another random stream" in said) == doubted
+
+
+def test_a_quoted_docstring_is_read_from_the_wheels(tmp_path):
+    quoted = "> Returns a tensor where each row contains num_samples indices sampled from the multinomial probability"
+    text = report(f"# Docs of torch.multinomial are unclear\n\n{quoted}", "torch.multinomial(torch.ones(2), 1)")
+    (tmp_path / "docs.md").write_text(text)
+    said = bisected(tmp_path, "docs.md", "--versions", "1.4.0,1.5.0")["answer"]
+    assert "from the docstring of torch.multinomial is unchanged on 1.4.0 to 1.5.0" in said

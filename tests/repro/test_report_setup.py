@@ -278,3 +278,20 @@ def test_of_two_releases_between_which_it_changed_the_later_has_the_bug(take):
 
 def test_a_title_that_asks_to_fix_a_message_is_about_its_wording(take):
     assert take("# Fix error message of frob\n" + fenced("torch.frob()"), "issue.md").about_wording
+
+
+@pytest.mark.parametrize(
+    ("opening", "code", "names"),
+    [
+        ("# Docs\nhttps://pytorch.org/docs/stable/generated/torch.nn.Fold.html", "x = 1", ("torch.nn.Fold",)),
+        ("# Docs\nhttps://pytorch.org/docs/1.2.0/nn.html?highlight=a#torch.nn.Fold", "x = 1", ("torch.nn.Fold",)),
+        ("# Docs of F.fold are wrong", "x = 1", ("torch.nn.functional.fold",)),
+        ("# Docs of ARGMAX are wrong", "torch.ones(1).argmax()", ("torch.Tensor.argmax", "torch.argmax")),
+        ("# Docs of Fold are wrong", "nn.Fold(1, 1)(torch.ones(1))", ("torch.nn.Fold",)),
+        ("# Docs are wrong", "torch.ones(1)", None),
+        ("# torch.ones is wrong", "torch.ones(1)", None),
+    ],
+)
+def test_the_docstrings_that_a_report_cites(take, opening, code, names):
+    cited = take(f"{opening}\n" + fenced(f"import torch\n{code}"), "issue.md").cited_docs
+    assert (cited and cited.names) == names
