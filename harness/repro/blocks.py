@@ -93,7 +93,7 @@ def _without_asides(blocks: list[Block]) -> list[Block]:
 
 def has_main(blocks: Iterable[Block]) -> bool:
     """Whether any that is no aside does something."""
-    return any(not block.aside and _acts(block) for block in blocks)
+    return any(not block.aside and _acts(block) and not _only_shows_values(block) for block in blocks)
 
 
 def _acts(block: Block) -> bool:

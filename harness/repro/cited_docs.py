@@ -5,6 +5,7 @@ import re
 from harness.repro import statements
 from harness.repro.report import Report
 from harness.repro.syntax import parse
+from harness.repro.topic import faults_docs
 from harness.values.repro import CitedDocs
 
 MOST_NAMES = 4
@@ -23,6 +24,8 @@ def cited_docs(report: Report, script: str) -> CitedDocs | None:
     called = [name for name in statements.calls(parse(script)) if name.rpartition(".")[2].lower() in words]
     named = [name.removesuffix(".html") for name in _LINKED.findall(text)] + _SPELT_OUT.findall(report.headline)
     names = [full for name in named + called for full in _full_names(name)]
+    if not faults_docs(report):  # then an example that it took from there is only its repro
+        text = "\n".join([report.title, *report.prose])[:MOST_CHARACTERS]
     return CitedDocs(tuple(dict.fromkeys(names))[:MOST_NAMES], re.sub(r"https?://\S+", "", text)) if names else None
 
 

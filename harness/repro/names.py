@@ -18,6 +18,7 @@ _MODULES = {
     **{name: f"import {name}" for name in ("onnx", "onnxruntime", "einops", "torchaudio", "transformers", "jax")},
     **{name: f"from torch import {name}" for name in ("nn", "optim", "autograd", "jit", "fx", "distributions")},
     **{name: f"from torchvision import {name}" for name in ("transforms", "models")},
+    **{name: f"import logging as {name}" for name in ("log", "logger")},
     "F": "import torch.nn.functional as F",
     "np": "import numpy as np",
     "th": "import torch as th",

@@ -13,6 +13,7 @@ _QUOTED_ERROR = re.compile(rf"\b(?:{printed.ERROR_NAME}|{ODD_ERROR_NAME}|torch\.
 _CALLED_RIGHT = re.compile(  # after a value
     r"(?i)`?,? *\(?(((in|with|for|from) numpy|(which is )?(correct|ok|as expected))\b|[✅✔✓])"
 )
+_WHERE_IT_CAME = re.compile(r"^(\S+:(?: \S+){3,}?) (?:in|with|using|when \w+ing) torch\.[a-z].*")  # as a title goes on
 _BOUND = re.compile(r"(?i)( [<>]=?|[≤≥]|\b(at least|at most|(more|less|greater|larger|smaller) than|above|below)) *`?$")
 _GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
 
@@ -38,9 +39,9 @@ def quoted_in(phrase: str, releases: SeenOn, default: Stance) -> Iterator[tuple[
         done = end
 
 
-def error_in(phrase: str) -> str:
-    error = _QUOTED_ERROR.search(phrase)
-    return _up_to_its_quote(error) if error else ""
+def error_in(heading: str) -> str:
+    error = _QUOTED_ERROR.search(heading)
+    return _WHERE_IT_CAME.sub(r"\1", _up_to_its_quote(error)) if error else ""
 
 
 def stance_of(words: str, releases: SeenOn) -> Stance:

@@ -35,7 +35,7 @@ _QUOTED_MESSAGE = re.compile(
 # Nobody writes a sentence of their own like these, so they need neither a class nor quotes.
 _PLAINLY_A_MESSAGE = re.compile(
     r"('\w+' object|module '[\w.]+') has no attribute '\w+'|\"\w+\" not implemented for '\w+'"
-    r"|\w+\(\) got an unexpected keyword argument '\w+'|INTERNAL ASSERT FAILED"
+    r"|\w+\(\) got an unexpected keyword argument '\w+'|INTERNAL ASSERT FAILED|Tried to allocate [\d.]+ ?\w+"
 )
 _MESSAGE_WISHED_FOR = re.compile(r"(?i)\bshould (?:see|get|raise|throw|say) (?:\w+ )?`(\w+: (?:[^` ]+ ){2,}[^`]+)`")
 _OF_WORDING = re.compile(r"(?i)\b((?<!an )error message|better(?! to| if)|clearer|misleading|confusing)\b")

@@ -47,7 +47,7 @@ def topic_of(report: Report, script: str, symptom: Symptom | None, changes: list
             return "time"
         changes.append("The report speaks of speed, which only --slower-than RATIO compares.")
     elif traits.prints:
-        return "output" if _is_titled_a_wrong_result(report) or not tells_of_failure(report) else None
+        return None if tells_of_failure(report) else "output"
     elif _has_traceback(report):
         return "error"
     return None
@@ -58,11 +58,11 @@ def _names_a_sanitizer(report: Report) -> bool:
     return is_named or any(map(_SANITIZER.search, report.lines))
 
 
-def _is_titled_a_wrong_result(report: Report) -> bool:
+def _opens_on_a_wrong_result(report: Report) -> bool:
     """Its later words may then speak of errors only to say that there is none."""
-    title = report.headline
-    is_wrong = wording.WRONG_VALUE.search(title) and not wording.ANY_ERROR.search(title)
-    return bool(is_wrong) and not _has_traceback(report)
+    openings = report.headline, report.opening[: wording.LONGEST]
+    is_wrong = any(wording.WRONG_VALUE.search(words) and not wording.ANY_ERROR.search(words) for words in openings)
+    return is_wrong and not _has_traceback(report)
 
 
 def _has_traceback(report: Report) -> bool:
@@ -88,4 +88,4 @@ def has_picture(report: Report) -> bool:
 def tells_of_failure(report: Report) -> bool:
     """Beside a pasted output, "does not work" says only that the output is wrong."""
     words = wording.ANY_ERROR if report.pastes_output else wording.ANY_FAILURE
-    return any(map(words.search, [report.title, *report.lines]))
+    return any(map(words.search, [report.title, *report.lines])) and not _opens_on_a_wrong_result(report)

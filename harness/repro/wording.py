@@ -57,7 +57,7 @@ _CUES = re.compile(
       | \b(?:correct|right)\ (?:output|result|answer|value|behaviou?r)s?\b | \b(?:and|,)\ not\b)
     | (?P<actual>\b(?:actual(?:ly)?|observed|current(?:ly)?|now|got|instead)\b
       | \b(?:just|only|merely|still)\ (?:returns|gives|prints|outputs|yields|produces)\b)
-    | (?P<turn>\b(?:but|however|whereas|while|yet)\b)
+    | (?P<turn>\b(?:but|however|whereas|while|yet|until|unless|except)\b)
     """
 )
 _STANCES: dict[str | None, Stance] = {

@@ -16,7 +16,7 @@ from harness.verdicts import absence, confidence, docstrings, owners, story
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History, differ, is_plainly_a_bug, judge
-from harness.verdicts.other_errors import is_a_check
+from harness.verdicts.other_errors import ends_in_a_check
 from harness.verdicts.reporter import at_the_report
 from harness.verdicts.symptom_words import is_in_the_output
 
@@ -183,15 +183,13 @@ def _hints(evidence: Evidence, history: History, goal: Goal, cached: Collection[
         cached=frozenset(index for index, columns in enumerate(releases) if columns[0].build.id in cached),
         incidental=frozenset(indexes[c.position] for c in _incidental(evidence, history) if c.position in indexes),
         one_bug=history.hunting,
-        passing_may_be_the_bug=not history.hunting and (history.runs_where_reported or _ends_in_a_check(history)),
+        passing_may_be_the_bug=not history.hunting and (history.runs_where_reported or _may_end_in_the_fix(history)),
     )
 
 
-def _ends_in_a_check(history: History) -> bool:
+def _may_end_in_the_fix(history: History) -> bool:
     """With no release reported, an error that torch has come to raise on purpose may be the fix."""
-    return history.reported is None and any(
-        not before.bad and is_a_check(after) for before, after in history.edges[-1:]
-    )
+    return history.reported is None and ends_in_a_check(history)
 
 
 def _incidental(evidence: Evidence, history: History) -> list[Judged]:

@@ -146,7 +146,7 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
     of_output = [edge for edge in own if not edge[0].bad and not edge[1].bad]
     of_failure = [edge for edge in own if edge[0].bad or edge[1].bad]
     sentences, closing = [], []
-    if of_failure and story.is_directed(history):
+    if of_failure and story.is_directed(history) and not relevance.is_beside_the_output(evidence, history):
         sentences.append(directed.in_words(evidence, history, of_failure))
     else:
         is_of_an_error = of_failure and evidence.question.repro.topic != "output"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from harness.knowledge.defaults import NEW_DEFAULTS, NewDefault
 from harness.values.results import DECIDED, Cell
-from harness.verdicts import absence, confidence, luck, matching, rewording
+from harness.verdicts import absence, confidence, luck, matching, rewording, shortage
 from harness.verdicts.cells import Judged
 from harness.verdicts.criteria.output import printed
 from harness.verdicts.evidence import Evidence
@@ -19,6 +19,8 @@ def maybe_intended(evidence: Evidence, history: History) -> str:
     symptom = evidence.question.symptom
     if symptom is None or symptom.kind in ("crash", "hang") or not history.releases[1:]:
         return ""
+    if shortage.is_the_symptom(symptom):
+        return " A run has half of this machine's memory. With more, some of those may get through."
     if any(cell.other_failure and cell.position > history.releases[0].position for cell in history.cells):
         return ""  # that may be the fix
     if rewording.edges(evidence, history):
@@ -118,12 +120,16 @@ def ends_in_a_third_output(evidence: Evidence, history: History, edge: Edge) -> 
         return False
     if re.search(r"\b(nan|inf)\b", symptom.text) or evidence.traits.uses_random:
         return False  # the first needs no right value to compare with, and the second has none
-    earlier = (before for before, first in history.edges if first.bad and first.position < after.position)
-    outputs = [printed(evidence, cell).lines for cell in earlier if cell.shown.clean]
-    if after.bad or not outputs:
+    starts = (before for before, first in history.edges if first.bad and first.position < after.position)
+    earlier = [cell for cell in starts if cell.shown.clean]
+    if (
+        after.bad
+        or not earlier
+        or any(" in place of " in (cell.reason or "") and cell.reason == after.reason for cell in earlier)
+    ):
         return False
     new = printed(evidence, after).lines
-    return not any(same_lines(output, new) for output in outputs)
+    return not any(same_lines(printed(evidence, cell).lines, new) for cell in earlier)
 
 
 def maybe_no_fix(evidence: Evidence, history: History) -> str:

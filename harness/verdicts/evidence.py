@@ -9,7 +9,7 @@ from harness.values.builds import Build
 from harness.values.devices import DeviceMode
 from harness.values.question import Question
 from harness.values.runs import EnvironmentSpec, Process, Record, Run, Workload
-from harness.verdicts import matching
+from harness.verdicts import matching, shortage
 from harness.verdicts.agreement import contradicts
 from harness.verdicts.devices import modes_for
 from harness.verdicts.readings import Reading, unless_broken_import, unless_endless, unless_misfit, with_ending_first
@@ -49,6 +49,8 @@ class Evidence:
         symptom = self.question.symptom
         if symptom:
             reading = with_ending_first(reading, symptom.kind)
+        if shortage.is_the_symptom(symptom):
+            reading = shortage.as_a_failure(reading)
         if not (self.question.pattern or (symptom and symptom.kind == "hang")):
             reading = unless_endless(reading, self.traits)
         if self.question.varied:

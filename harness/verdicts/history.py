@@ -72,7 +72,7 @@ class History(Struct, frozen=True, kw_only=True):
     @property
     def too_large_to_search(self) -> bool:
         """The releases are tried far apart, so it is the script that needs more memory than there is."""
-        stopped = sum(cell.shown.outcome.limit == "memory" for cell in self.cells)
+        stopped = sum(cell.shown.outcome.limit == "memory" and not cell.decided for cell in self.cells)
         return stopped >= MOST_OUT_OF_MEMORY and not any(cell.shown.clean for cell in self.cells)
 
     @property

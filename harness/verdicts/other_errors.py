@@ -230,3 +230,8 @@ def _check_after_the_report(evidence: Evidence, history: History, edges: Sequenc
     if not (refusing and ran_for_them):
         return None
     return next((after for before, after in edges if after is refusing[-1] and not before.bad), None)
+
+
+def ends_in_a_check(history: History) -> bool:
+    """With no symptom, the last change is that torch comes to refuse the script on purpose."""
+    return not history.hunting and any(not before.bad and is_a_check(after) for before, after in history.edges[-1:])

@@ -1,7 +1,9 @@
 """Why what was run may not be the report's bug: another release, machine or build, or no code at all."""
 
+import re
+
 from harness.knowledge.messages import INTERNAL_ASSERT
-from harness.verdicts import docstrings, reporter, rewording, undecided, unsteady
+from harness.verdicts import docstrings, other_errors, reporter, rewording, undecided, unsteady
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.history import History
 from harness.verdicts.story import name, span
@@ -41,10 +43,17 @@ def apart_from_the_report(evidence: Evidence, history: History) -> str:
     return ""
 
 
+def is_beside_the_output(evidence: Evidence, history: History) -> bool:
+    """The report is of what the script prints, so a crash or a hang on some releases is not its bug."""
+    return evidence.question.repro.topic == "output" and not (history.hunting or evidence.question.good_release)
+
+
 def fixed_only_here(evidence: Evidence, history: History) -> str:
     """With no release to tie them, a failure that has ended here may be another than that of the reporter's system."""
     systems = reporter.other_system(evidence)
     if not (systems and history.has_gone) or evidence.question.reported_release:
+        return ""
+    if is_beside_the_output(evidence, history):
         return ""
     last = max((cell for cell in history.releases if cell.bad), key=lambda cell: cell.position)
     return (
@@ -107,6 +116,18 @@ def may_need_a_debug_build(evidence: Evidence, history: History) -> str:
     return "Some internal asserts are made only by a debug build, which no wheel is, so the bug may be there unseen."
 
 
+def may_need_their_processor(evidence: Evidence, history: History) -> str:
+    symptom = evidence.question.symptom
+    if (
+        not (symptom and symptom.kind == "crash" and re.search("(?i)illegal instr|SIGILL", symptom.text))
+        or history.seen
+    ):
+        return ""
+    return (
+        "An illegal instruction is as a rule one that the processor lacks, so any release may have the bug on theirs."
+    )
+
+
 def may_need_a_sanitizer(evidence: Evidence, history: History) -> bool:
     """A build with one stops at faults that a wheel runs past, and is often made without the wheel's libraries."""
     symptom = evidence.question.symptom
@@ -120,8 +141,11 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
     repro = evidence.question.repro
     if not repro.about_docs or repro.faults_docs or not _has_no_fix(history):
         return ""
-    if any(cell.crashes for cell in history.releases):  # no words excuse that
-        return ""
+    symptom = evidence.question.symptom
+    if (symptom and symptom.kind == "crash") or any(cell.crashes for cell in history.releases):
+        return ""  # no words excuse that
+    if other_errors.ends_in_a_check(history):
+        return ""  # torch has come to do as they say
     quoted = docstrings.where_quoted(evidence, history)
     return quoted or "The report cites the documentation: a fix made there would not have shown."
 

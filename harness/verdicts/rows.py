@@ -46,6 +46,7 @@ def row(evidence: Evidence, axis: Axis) -> Row:
     anything = judge(evidence, history.axis, any_change=True) if history.hunting and not history.broken else history
     sentences = [*_opening(evidence, history, anything, edges), doubts.new_defaults(evidence, history)]
     sentences += [relevance.before_the_oldest(evidence, history), relevance.may_need_a_debug_build(evidence, history)]
+    sentences.append(relevance.may_need_their_processor(evidence, history))
     transitions = changes(history, edges)
     if held := _held(evidence, history, edges):
         words, still = held

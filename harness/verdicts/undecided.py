@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 
-from harness.knowledge.messages import OUT_OF_MEMORY
+from harness.verdicts import shortage
 from harness.verdicts.absence import OF_OPERATORS, by_an_operator, by_own_check, lacks_name
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
@@ -67,12 +67,7 @@ def always_refused(evidence: Evidence, history: History) -> str:
 def out_of_memory(history: History) -> list[Judged]:
     """The newest releases that have what the script uses, for as long as each runs out of it."""
     ran = [cell for cell in history.cells if cell.shown.ran and cell.verdict != "unsupported"]
-    return [*itertools.takewhile(_is_out_of_memory, reversed(ran))][::-1]
-
-
-def _is_out_of_memory(cell: Judged) -> bool:
-    outcome = cell.shown.outcome
-    return outcome.limit == "memory" or (outcome.raised is not None and OUT_OF_MEMORY.found_in(outcome.raised.message))
+    return [*itertools.takewhile(lambda cell: shortage.ran_out(cell.shown.outcome), reversed(ran))][::-1]
 
 
 def _newest_that_stop_alike(history: History) -> list[Judged]:

@@ -992,3 +992,20 @@ def test_code_that_opens_a_quotation_is_run(take):
 def test_a_distribution_needs_no_import(take):
     script = take("Odd:" + fenced("print(Independent(Poisson(torch.ones(2)), 1))"), "issue.md").script
     assert "from torch.distributions import Independent" in script
+
+
+def test_code_that_is_fine_until_something_happens_is_the_repro(take):
+    values = "For the input:" + fenced("x = tensor([0.5])")
+    repro = take("It behaves as expected, until f is called." + fenced("log.warning(torch.f(1))") + values, "issue.md")
+    assert "torch.f(1)" in repro.script and "import logging as log" in repro.script
+
+
+def test_a_block_of_values_does_not_stand_in_for_code_that_is_said_to_work(take):
+    report = "This works:" + fenced("print(torch.f(1))") + "For the input:" + fenced("x = tensor([0.5])")
+    assert "torch.f(1)" in take(report, "issue.md").script
+
+
+def test_a_report_that_opens_on_a_wrong_result_prints_it_whatever_it_says_later(take):
+    words = "# The behavior of f\n\nf gives incorrect results. I can't say how often my model fails."
+    repro = take(words + fenced("b = torch.f(1)"), "issue.md")
+    assert "displayhook(b)" in repro.script and repro.topic == "output"

@@ -755,3 +755,15 @@ def test_a_title_may_call_the_text_of_an_exception_inaccurate(take):
     assert take(
         "# The exception information of frob is not accurate\n" + fenced("torch.frob()"), "issue.md"
     ).about_wording
+
+
+@pytest.mark.parametrize(
+    ("title", "error"),
+    [
+        ("KeyError: Failed to find it in torch.f with torch.compile", "KeyError: Failed to find it"),
+        ("TypeError: no dtype in torch.f", "TypeError: no dtype in torch.f"),
+        ("torch.f - Tried to allocate 7.5 GiB", "Tried to allocate 7.5 GiB"),
+    ],
+)
+def test_the_error_in_a_title(take, title, error):
+    assert take(f"# {title}\n" + fenced("torch.f(1)"), "issue.md").header.symptom.text == error

@@ -295,3 +295,10 @@ def test_a_title_that_asks_to_fix_a_message_is_about_its_wording(take):
 def test_the_docstrings_that_a_report_cites(take, opening, code, names):
     cited = take(f"{opening}\n" + fenced(f"import torch\n{code}"), "issue.md").cited_docs
     assert (cited and cited.names) == names
+
+
+@pytest.mark.parametrize(
+    ("title", "is_quoted"), [("Docs of torch.f are wrong", True), ("torch.f, as documented", False)]
+)
+def test_a_reports_code_is_a_quotation_only_if_the_documentation_is_faulted(take, title, is_quoted):
+    assert ("f(7)" in take(f"# {title}\n" + fenced("torch.f(7)"), "issue.md").cited_docs.report) == is_quoted

@@ -649,3 +649,14 @@ def test_a_check_on_the_newest_releases_is_looked_for_on_the_oldest_too():
     check = raises("ValueError", "the size must be positive", inside="pad", deliberate=True)
     row, _ = answer([check] * 8 + [PASS] * 4 + [check] * 8, every=False)
     assert [version for _, version in edges(row)] == [builds(20)[8].version, builds(20)[12].version]
+
+
+def test_an_old_crash_is_not_the_fixed_bug_of_a_report_on_outputs():
+    truth, header = [CRASH, prints("1"), prints("2")], {"seen_with": {"os": "ARM"}}
+    said = answer(truth, script=SCRIPT, topic="output", header=header)[0].answer
+    assert said.startswith("The output changed in 1.1.1") and "(SIGSEGV) up to 1.0.0; accepted" in said
+    assert "fixed" not in said
+
+
+def test_a_new_check_leaves_no_fix_to_look_for_in_the_documentation():
+    assert "documentation" not in answer([PASS, CHECK], script=SCRIPT, about_docs=True)[0].answer

@@ -327,3 +327,8 @@ def test_no_change_of_the_documentation_would_fix_a_crash():
 def test_a_rare_crash_is_only_first_seen_after_a_pass_with_too_few_runs():
     truth = [PASS, lambda run: CRASH if run.process == "plain" and run.repeat % 9 == 0 else PASS]
     assert "first seen in 1.1.0" in following("crash", "", truth, bad="1.1.0").answer
+
+
+def test_an_illegal_instruction_that_shows_nowhere_may_need_the_reporters_processor():
+    assert "one that the processor lacks" in following("crash", "Illegal instruction", [PASS, PASS]).answer
+    assert "processor lacks" not in following("crash", "Segmentation fault", [PASS, PASS]).answer

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.values.observation import Frame, Problem
+from harness.values.observation import Frame, Outcome, Problem
 from harness.values.repro import Symptom
 from tests.support.histories import FAIL, MISSING, PASS, answer, builds, edges, prints, raises, verdicts
 from tests.support.symptoms import CATCHES, CHECK, EARLIER, HANG, LONG_CALL, SCRIPT, catching, following, through
@@ -662,3 +662,13 @@ def test_a_wild_size_may_be_older_than_the_allocators_error_for_it(good, words):
     told = following("exception", f"RuntimeError: {message}", [PASS, raises("RuntimeError", message)], good=good).answer
     assert words in told
     assert ("1.0.0 and earlier may have let through" in told) == (good is None)
+
+
+def test_running_out_of_memory_fails_where_it_is_the_reported_error():
+    refused = raises("RuntimeError", "DefaultCPUAllocator: can't allocate memory: you tried to allocate 99999 bytes.")
+    truth = [PASS, refused, Outcome(-9, limit="memory", seconds=1), CHECK]
+    row = following("exception", "RuntimeError: CUDA out of memory. Tried to allocate 9 GiB", truth)
+    assert verdicts(row) == "pass fail fail pass"
+    assert row.answer.startswith("The failure was introduced in 1.1.0 and fixed in 1.2.0")
+    assert "With more, some of those may get through" in following("exception", "MemoryError", truth[1:3]).answer
+    assert verdicts(following("exception", "KeyError: 'a'", truth[:3])) == "pass inconclusive inconclusive"

@@ -24,6 +24,9 @@ def test_a_release_that_catches_a_missing_feature_does_not_date_a_wrong_output()
         ("(1,5)", ["torch.Size([1, 6])", "torch.Size([1, 5])", "torch.Size([1, 6])"], "pass fail pass"),
         ("(1,5)", ["[1, 5]", "(1, 5)", "[1, 5]"], "pass fail pass"),
         ("0.5\n1.0, 1.0", ["1.0\n1.0\n1.0", "0.5\n1.0\n1.0", "1.0\n1.0\n1.0"], "pass fail pass"),
+        ("torch.tensor([2.])", ["tensor(2.)", "tensor([2.])", "tensor(2.)"], "pass fail pass"),
+        ("tensor([1.])", [f"tensor([{n}], dtype=torch.float64)" for n in ("1., 2.", "1.", "1.5")], "pass fail pass"),
+        ("tensor([1.])", ["tensor([1.], dtype=torch.float64)", "tensor([1.])", "tensor([2.])"], "pass fail pass"),
         ("torch.nan", ["tensor(0.)", "tensor(nan)", "tensor(0.)"], "pass fail pass"),
         ("tensor((nan+1j))", ["tensor((nan+1j))", "tensor(nan+1j)", "tensor(inf+1j)"], "fail fail pass"),
         ("tensor(-0.)", ["tensor(0.)", "tensor(-0.)", "tensor(0.)"], "pass fail pass"),
@@ -552,3 +555,21 @@ def test_how_numpy_prints_a_scalar_is_a_change_of_output_but_not_of_a_symptom():
     old, new = "[0.5, 3, True, (1+2j)]", "[np.float32(0.5), np.int64(3), np.True_, np.complex64(1+2j)]"
     assert verdicts(following("output", old, [prints(old), prints(new)])) == "fail fail"
     assert edges(answer([prints(old), prints(new)], script=SCRIPT)[0]) == [("changed", "1.1.0")]
+
+
+def test_a_release_that_stops_after_the_first_pasted_line_is_said_to_print_it():
+    script = "import torch\nprint(torch.e())\nprint(torch.f())\nprint(torch.g())\n"
+    stops = replace(CHECK, stdout="tensor([1.], dtype=torch.float64)\n")
+    truth = [prints("tensor([1.], dtype=torch.float64)\n2\n3"), stops, stops]
+    row = following("output", "tensor([1.])\n2\n3", truth, script=script, bad="1.1.1")
+    assert verdicts(row) == "fail inconclusive inconclusive"
+    assert "on 1.1.1: it prints the first pasted line, `tensor([1.])`, which may be the bug, and stops" in row.answer
+
+
+def test_in_a_long_output_the_line_that_the_fix_changed_is_quoted_on_both_sides():
+    def showing(context, last):
+        return prints(f"{context} {'of some length ' * 12}\n{last}")
+
+    truth = [showing("old", "right"), showing("new", "wrong"), showing("new", "right")]
+    said = following("output", truth[1].stdout.strip(), truth).answer
+    assert said.count("`right` in place of `wrong`") == 2 and "does not go back" not in said

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from harness.knowledge import messages
 from harness.values.observation import Raised
-from harness.verdicts import absence, matching
+from harness.verdicts import absence, matching, shortage
 from harness.verdicts.cells import Result
 from harness.verdicts.criteria.symptom.base import BySymptom, any_same
 from harness.verdicts.failures import COMPILED_CALL, Failure, place_of, same_failure
@@ -201,6 +201,14 @@ class ByCrash(BySymptom):
         if any(example.line == failure.line for example in at_exit):
             return True  # the same exception, without the hang or the crash at exit
         return bool(self._failures) and self._is_new_check(position, run, failure)
+
+
+class ByShortage(BySymptom):
+    def _likeness(self, run: Reading) -> float:
+        return float(run.failure is not None and run.failure.signature == shortage.SIGNATURE)
+
+    def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
+        return self._after_symptom(position) and self._is_new_check(position, run, failure)
 
 
 class ByMissingError(BySymptom):

@@ -15,7 +15,9 @@ from harness.verdicts.failures import Failure, printing_of, without_incidentals
 from harness.verdicts.printing import Line, lines_of, quote, warnings_in
 from harness.verdicts.readings import Reading
 
-_ONLY_RETYPED = re.compile(r", *(?=\))|(\+|torch\.)(?=(inf|nan)\b)|\*\*")  # (3,) for a size, +inf, torch.nan, bold
+# (3,) for a size, +inf, torch.nan, torch.tensor(1), bold
+_ONLY_RETYPED = re.compile(r", *(?=\))|(\+|torch\.)(?=(inf|nan|tensor)\b)|\*\*")
+_END_OF_A_TENSOR = re.compile(r"(?<=[\]\d.])\)$", re.MULTILINE)  # where torch may go on with a dtype or a grad_fn
 _LISTED = re.compile(r"(?<=\w), +(?=[-\w][-\w., ]*$)", re.MULTILINE)  # as in `1, 2, 3` for what a loop prints
 _LARGEST_FLOAT = re.compile(r"(?<![\d.])(3\.4028\d*e\+38|1\.797[67]\d*e\+308)")
 _LONE_NAN = re.compile(r"tensor\(\[*nan\]*\)")  # retyped, it may have gained or lost its brackets
@@ -50,8 +52,9 @@ class ByOutput(BySymptom):
         """The wrong output and how to compare it: the strictest reading of the report that any run meets."""
         if self.wrong_here:
             return lines_of(self.wrong_here), matching.same_value
-        runs = [run for position, run in self._runs if position in self._reported] or [run for _, run in self._runs]
-        return self._reading_met_by(runs) or next(self._readings())
+        reported = [run for position, run in self._runs if position in self._reported]
+        others = [] if any(run.clean for run in reported) else [run for _, run in self._runs]
+        return self._reading_met_by(reported) or self._reading_met_by(others) or next(self._readings())
 
     def _reading_met_by(self, runs: list[Reading]) -> tuple[Sequence[Line], matching.Same] | None:
         outputs = dict.fromkeys(run.outcome.stdout for run in runs)
@@ -104,6 +107,8 @@ class ByOutput(BySymptom):
             yield lines_of(_ONLY_RETYPED.sub("", self._symptom.text)), matching.same_as_retyped
             yield without_repeats, matching.same_value
             yield lines_of(_LISTED.sub("\n", self._symptom.text)), matching.same_value
+            if not self._symptom.expected:
+                yield lines_of(_END_OF_A_TENSOR.sub("", self._symptom.text)), matching.same_value
         if self._evidence.traits.uses_random or _LONE_NAN.fullmatch(self._symptom.text):
             yield matching.beyond_chance(pasted), matching.same_value
 
@@ -245,6 +250,12 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}, which may be the reported zeros but for rounding", other=True)
         return Result("pass", prints)
 
+    def _on_the_way(self, run: Reading) -> str:
+        lines, same = self._wrong
+        if not (lines[1:] and matching.times_printed(lines[:1], run.outcome.stdout, same)):
+            return ""
+        return f"prints the first pasted line, {quote(self._symptom.text.splitlines()[0])}, which may be the bug, and "
+
     def _has_the_largest_for_inf(self, run: Reading) -> bool:
         """A kernel may use either for "nothing found"."""
         lines, same = self._wrong
@@ -271,7 +282,8 @@ class ByOutput(BySymptom):
         seed = run.run.repeat, run.run.process
         at_this_seed = [example for _, example in self._examples if (example.run.repeat, example.run.process) == seed]
         for example in at_this_seed[-1:]:
-            if found := matching.replacement(self._wrong[0], example.outcome.stdout, run.outcome.stdout):
+            pasted = self._changed_by_the_fix or self._wrong[0]
+            if found := matching.replacement(pasted, example.outcome.stdout, run.outcome.stdout):
                 return f"{quote(found[1])} in place of {quote(found[0])}"
         return f"{whole[:_LONGEST_OUTPUT]}…"
 
