@@ -37,6 +37,7 @@ _PLAINLY_A_MESSAGE = re.compile(
     r"('\w+' object|module '[\w.]+') has no attribute '\w+'|\"\w+\" not implemented for '\w+'"
     r"|\w+\(\) got an unexpected keyword argument '\w+'|INTERNAL ASSERT FAILED|Tried to allocate [\d.]+ ?\w+"
 )
+_AN_INTERNAL_ASSERT = re.compile(r"(?i)\binternal[ _]assert")
 _MESSAGE_WISHED_FOR = re.compile(r"(?i)\bshould (?:see|get|raise|throw|say) (?:\w+ )?`(\w+: (?:[^` ]+ ){2,}[^`]+)`")
 _OF_WORDING = re.compile(r"(?i)\b((?<!an )error message|better(?! to| if)|clearer|misleading|confusing)\b")
 _LIKEWISE = re.compile(r"(?i)\b(also|likewise) (raise|throw|error|fail)|\b(as well|too)\W*$|\bthe same (error|exc)")
@@ -275,6 +276,8 @@ def _mentioned_exception(seen: list[Shown], said: list[Sentence]) -> Symptom | N
                 return Symptom("exception", found[1])
             for found in wording.claims(_PLAINLY_A_MESSAGE, each.text):
                 return Symptom("exception", found[0])
+            if any(wording.claims(_AN_INTERNAL_ASSERT, each.text)):
+                return Symptom("exception", "INTERNAL ASSERT FAILED")
     return _set_off_message(said)
 
 

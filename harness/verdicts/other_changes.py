@@ -118,7 +118,9 @@ def _pasted_line_lost(evidence: Evidence, history: History, edge: Edge) -> tuple
 
 
 def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, others: answers.Attributed) -> bool:
-    if not history.releases or (not history.seen and other_errors.check_for_an_unseen_crash(evidence, history)):
+    if not (history.releases or unmatched.is_unmatched_output(evidence, history)):
+        return True
+    if not history.seen and other_errors.check_for_an_unseen_crash(evidence, history):
         return True
     if not history.seen and any(cell.shown.failure for cell in at_the_report(evidence, history)):
         return True  # on another machine, one fault may end in another way

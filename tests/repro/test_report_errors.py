@@ -762,6 +762,7 @@ def test_a_title_may_call_the_text_of_an_exception_inaccurate(take):
     [
         ("KeyError: Failed to find it in torch.f with torch.compile", "KeyError: Failed to find it"),
         ("TypeError: no dtype in torch.f", "TypeError: no dtype in torch.f"),
+        ("f internal asserts on a view", "INTERNAL ASSERT FAILED"),
         ("torch.f - Tried to allocate 7.5 GiB", "Tried to allocate 7.5 GiB"),
     ],
 )

@@ -573,3 +573,8 @@ def test_in_a_long_output_the_line_that_the_fix_changed_is_quoted_on_both_sides(
     truth = [showing("old", "right"), showing("new", "wrong"), showing("new", "right")]
     said = following("output", truth[1].stdout.strip(), truth).answer
     assert said.count("`right` in place of `wrong`") == 2 and "does not go back" not in said
+
+
+def test_a_new_warning_is_not_offered_as_the_change_of_a_paste_that_shows_nowhere():
+    row = following("output", "7", [prints("1"), prints("1", "UserWarning: f is old")])
+    assert "Other changes, not of this symptom: its warnings change" in row.answer
