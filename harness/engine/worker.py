@@ -20,7 +20,7 @@ from harness.engine.executors import Emit, RunOptions
 from harness.engine.warm import WarmProcess, WarmProcesses, needed_kind, needed_parts
 from harness.environments import Environments, UnresolvableError
 from harness.errors import SetupError, UnfitError
-from harness.knowledge.packages import asked_for
+from harness.knowledge.packages import asked_for, shipped_apart
 from harness.progress import Progress
 from harness.running import inductor, sandbox
 from harness.running.runner import Job
@@ -164,7 +164,7 @@ class Worker:
                     warm.dirty |= isinstance(result, Problem) or not trusted
                     if isinstance(result, Outcome) and self._grow(warm, run, result):
                         outgrown.append(run)
-                    elif isinstance(result, Outcome) and (package := asked_for(result, warm.info)):
+                    elif isinstance(result, Outcome) and (package := _lacking(result, warm)):
                         lacking[package].append(run)
                     elif result and (len(runs) == 1 or (trusted and isinstance(result, Outcome))):
                         believed.append((run, result))
@@ -236,6 +236,10 @@ class Worker:
 def _alike(run: Run) -> tuple[str, str]:
     """The same for one script on one major version of torch. 1.x has no compiler, and so no use for its headers."""
     return run.workload.digest, run.build.version.partition(".")[0]
+
+
+def _lacking(outcome: Outcome, warm: WarmProcess) -> str | None:
+    return asked_for(outcome, warm.info) or shipped_apart(outcome, warm.info, warm.environment.build.version)
 
 
 def _why_no_python(run: Run) -> str:

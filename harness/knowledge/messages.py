@@ -124,7 +124,7 @@ CANNOT_COMPILE_ON_PYTHON = Message(
 )
 BUILT_FOR_ANOTHER_TORCH = Message(
     r"Couldn't load custom C\+\+ ops|undefined symbol|operator torch\w+::\w+ does not exist"
-    r"|No such operator (image|torch)",
+    r"|No such operator (image|torch)|binary is not compatible with the PyTorch installation",
     "Couldn't load custom C++ ops. This can happen if your PyTorch and torchvision versions are incompatible",
 )
 NO_COMPILER = Message(

@@ -6,7 +6,7 @@ from harness.knowledge import messages
 from harness.values.observation import EnvironmentInfo, Outcome
 
 # Each release of these is built for one release of torch, so none can be held still while torch moves.
-COMPANIONS = frozenset({"torchvision", "torchaudio", "torchtext", "torchdata", "torchcodec", "triton"})
+COMPANIONS = frozenset({"torchvision", "torchaudio", "torchtext", "torchdata", "torchcodec", "triton", "functorch"})
 TORCHS_OWN = frozenset(
     {"filelock", "fsspec", "jinja2", "markupsafe", "mpmath", "networkx", "sympy", "typing-extensions"}
 )
@@ -64,3 +64,10 @@ def asked_for(outcome: Outcome, info: EnvironmentInfo | None) -> str | None:
                 if (module := "".join(names).lower()) in _OPTIONAL and package_of(module) not in info.packages:
                     return package_of(module)
     return None
+
+
+def shipped_apart(outcome: Outcome, info: EnvironmentInfo, version: str) -> str | None:
+    """functorch, if the run ended for want of it on a release for which it was a package of its own."""
+    is_missed = outcome.raised is not None and outcome.raised.message == "No module named 'functorch'"
+    is_apart = version.startswith(("1.11.", "1.12.")) and "functorch" not in info.packages
+    return "functorch" if is_missed and is_apart else None

@@ -183,12 +183,16 @@ def unless_misfit(reading: Reading, package: str) -> Reading:
 
 
 def unless_broken_import(reading: Reading) -> Reading:
-    """An added package that lacks a library or a module of its own, as it is imported, says nothing of torch."""
+    """An added package that lacks a part of its own as it is imported, or refuses this build, says nothing of torch."""
     raised = reading.failure and reading.failure.raised
-    if not (reading.failure and raised) or reading.transient or {"OSError", "ImportError"}.isdisjoint(raised.types):
+    if not (reading.failure and raised) or reading.transient:
         return reading
     importing = [f.file for f in raised.frames if f.function == "<module>" and "site-packages/" in f.file]
-    if not importing or "torch" in raised.message or any(frame.is_torchs for frame in raised.frames):
+    if not importing or any(frame.is_torchs for frame in raised.frames):
+        return reading
+    lacks_a_part = not {"OSError", "ImportError"}.isdisjoint(raised.types) and "torch" not in raised.message
+    is_misfit = module_of(importing[0]) in COMPANIONS and messages.BUILT_FOR_ANOTHER_TORCH.found_in(raised.message)
+    if not (lacks_a_part or is_misfit):
         return reading
     reason = f"{module_of(importing[0])} can't be imported beside it: {reading.failure.signature}"
     return Reading(reading.observation, reading.fidelity, undecided="inconclusive", reason=reason)

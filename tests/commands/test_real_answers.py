@@ -273,3 +273,10 @@ def test_a_quoted_docstring_is_read_from_the_wheels(tmp_path):
     (tmp_path / "docs.md").write_text(text)
     said = bisected(tmp_path, "docs.md", "--versions", "1.4.0,1.5.0")["answer"]
     assert "from the docstring of torch.multinomial is unchanged on 1.4.0 to 1.5.0" in said
+
+
+@slow
+def test_functorch_is_installed_beside_the_releases_that_lack_it_and_a_misfit_is_no_failure(tmp_path):
+    (tmp_path / "maps.py").write_text("import torch, functorch\nfunctorch.vmap(torch.sin)(torch.ones(2))\n")
+    row = bisected(tmp_path, "maps.py", "--versions", "1.11.0,1.12.0,1.12.1,1.13.0", "--all")
+    assert list(verdicts(row).values()) == ["pass", "inconclusive", "pass", "pass"]

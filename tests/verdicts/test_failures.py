@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.knowledge.packages import asked_for
+from harness.knowledge.packages import asked_for, shipped_apart
 from harness.repro.traits import traits_of
 from harness.values.devices import KERNELS
 from harness.values.observation import EnvironmentInfo, Event, Outcome
@@ -233,3 +233,12 @@ def test_a_failure_that_comes_and_goes_is_told_once():
 def test_a_package_that_torch_says_it_needs_is_asked_for(installed, wanted):
     outcome = raises("RuntimeError", "Need sympy installed to create symbolic shapes", inside="create_symbol")
     assert asked_for(outcome, EnvironmentInfo("thin", "3.7.0", installed)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("version", "installed", "wanted"),
+    [("1.12.1", {}, "functorch"), ("1.12.1", {"functorch": "0.2.1"}, None), ("1.10.2", {}, None), ("1.1.0", {}, None)],
+)
+def test_functorch_is_added_where_it_was_a_package_of_its_own(version, installed, wanted):
+    outcome = raises("ModuleNotFoundError", "No module named 'functorch'")
+    assert shipped_apart(outcome, EnvironmentInfo("thin", "3.7.0", installed), version) == wanted
