@@ -58,6 +58,7 @@ _TORCHS_FOLDER = re.compile(rf"/(?:py)?torch-(?=\d\.\d+\.\d){RELEASE}[^/\s]*/") 
 _A_MAC = re.compile(r"(?i) on darwin$|@\S*(macbook|-mbp)")  # in Python's banner, or a shell's prompt
 _ON_A_SYSTEM = re.compile(rf"(?:\b(?i:on|under) (?:an? |the )?|\[)({OTHER_SYSTEM})")
 _ONLY_ON_A_SYSTEM = re.compile(rf"(?<!not )\b[Oo]nly (?:[\w.]+ ){{0,4}}(?:on|under) (?:an? |the )?({OTHER_SYSTEM})")
+_BESIDE_THE_RELEASE = re.compile(rf"(?i)\W{{0,4}}(?:py)?torch\W{{1,4}}{RELEASE}[^.]{{0,60}}?(?P<system>{OTHER_SYSTEM})")
 _A_PYTHON = re.compile(r"(?i)\bpython[ -]?(3\.\d{1,2})\b")
 _NOT_GIVEN = re.compile(r"(?i)(no cuda|none|n/?a|no|could not collect)\b")
 
@@ -205,6 +206,8 @@ def _set_up(lines: list[str], *, title: str) -> dict[str, str]:
     system = next(filter(None, named_systems), None)
     if system and not re.search(OTHER_SYSTEM, found.get("os", "")):
         found["os"] = system[1]  # a line on the OS may leave out the processor, or be of where it works
+    if "os" not in found and (beside := next(filter(None, map(_BESIDE_THE_RELEASE.match, lines)), None)):
+        found["os"] = beside["system"]
     if "os" not in found and any(map(_A_MAC.search, lines)):
         found["os"] = "macOS"
     if "os" not in found and any("site-packages\\torch\\" in line for line in lines):

@@ -29,10 +29,16 @@ def beside(history: History) -> str:
         if any(cell is stretch[0] for stretch in stretches):
             continue
         if _is_refusal(newest, cell):
-            sentences.append(f"From {name(cell.column)} {reason}. If torch is right to refuse that, it is the fix.")
+            sentences.append(f"From {name(cell.column)} {reason}. {_as_a_fix(history, cell)}")
         else:
             sentences.append(f"{name(cell.column)} can't tell, since {reason}.{_likewise(history, cell)}")
     return "".join(f" {sentence}" for sentence in sentences)
+
+
+def _as_a_fix(history: History, refusing: Judged) -> str:
+    if history.reported is not None and history.reported >= refusing.position:
+        return "That is no fix: the report is of a release since, and the reporter's build did not refuse it."
+    return "If torch is right to refuse that, it is the fix."
 
 
 def _likewise(history: History, cell: Judged) -> str:

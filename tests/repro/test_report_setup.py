@@ -302,3 +302,10 @@ def test_the_docstrings_that_a_report_cites(take, opening, code, names):
 )
 def test_a_reports_code_is_a_quotation_only_if_the_documentation_is_faulted(take, title, is_quoted):
     assert ("f(7)" in take(f"# {title}\n" + fenced("torch.f(7)"), "issue.md").cited_docs.report) == is_quoted
+
+
+@pytest.mark.parametrize(
+    ("line", "system"), [("torch 2.12.0, CPU (arm64, macOS).", "arm64"), ("torch 2.12.0. Not tried with macOS.", None)]
+)
+def test_a_system_beside_the_release_is_the_reporters(take, line, system):
+    assert take("Odd:" + fenced("torch.f()") + line, "issue.md").header.seen_with.get("os") == system

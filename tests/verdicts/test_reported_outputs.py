@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from harness.values.repro import Symptom
 from tests.support.histories import FAIL, MISSING, answer, builds, edges, prints, raises, verdicts
-from tests.support.symptoms import CATCHES, CHECK, SCRIPT, catching, following
+from tests.support.symptoms import CATCHES, CHECK, EARLIER, SCRIPT, catching, following
 
 
 def test_a_release_that_catches_a_missing_feature_does_not_date_a_wrong_output():
@@ -557,13 +557,12 @@ def test_how_numpy_prints_a_scalar_is_a_change_of_output_but_not_of_a_symptom():
     assert edges(answer([prints(old), prints(new)], script=SCRIPT)[0]) == [("changed", "1.1.0")]
 
 
-def test_a_release_that_stops_after_the_first_pasted_line_is_said_to_print_it():
-    script = "import torch\nprint(torch.e())\nprint(torch.f())\nprint(torch.g())\n"
-    stops = replace(CHECK, stdout="tensor([1.], dtype=torch.float64)\n")
-    truth = [prints("tensor([1.], dtype=torch.float64)\n2\n3"), stops, stops]
-    row = following("output", "tensor([1.])\n2\n3", truth, script=script, bad="1.1.1")
+def test_a_refusal_that_the_reported_release_has_too_is_not_offered_as_the_fix():
+    truth = [prints("tensor([1.], dtype=torch.float64)"), EARLIER, EARLIER]
+    row = following("output", "tensor([1.])", truth, bad="1.1.1")
     assert verdicts(row) == "fail inconclusive inconclusive"
-    assert "on 1.1.1: it prints the first pasted line, `tensor([1.])`, which may be the bug, and stops" in row.answer
+    assert "it is the fix" not in row.answer and "the reporter's build did not refuse it" in row.answer
+    assert "it is the fix" in following("output", "tensor([1.])", truth, bad="1.0.0").answer
 
 
 def test_in_a_long_output_the_line_that_the_fix_changed_is_quoted_on_both_sides():

@@ -52,10 +52,6 @@ class BySymptom:
         """Why a run that reached its end here may have the bug all the same."""
         return ""
 
-    def _on_the_way(self, run: Reading) -> str:
-        """What a run that stops early has shown of the symptom by then."""
-        return ""
-
     def _is_cure(self, position: int, run: Reading, failure: Failure) -> bool:
         """Whether this other failure is what the script ought to get in place of the symptom."""
         return False
@@ -108,8 +104,7 @@ class BySymptom:
         if run.absent and not self._after_symptom(position):
             return Result("unsupported", failure.signature)
         if self._stops_early(failure):
-            reason = f"it {self._on_the_way(run)}stops earlier, at line {failure.line}: {failure.signature}"
-            return Result("inconclusive", reason, other=True)
+            return Result("inconclusive", f"it stops earlier, at line {failure.line}: {failure.signature}", other=True)
         return Result("inconclusive", f"it fails in another way than the reported one: {failure.signature}", other=True)
 
     def _is_cured(self, position: int, run: Reading) -> bool:

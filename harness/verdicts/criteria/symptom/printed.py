@@ -250,12 +250,6 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}, which may be the reported zeros but for rounding", other=True)
         return Result("pass", prints)
 
-    def _on_the_way(self, run: Reading) -> str:
-        lines, same = self._wrong
-        if not (lines[1:] and matching.times_printed(lines[:1], run.outcome.stdout, same)):
-            return ""
-        return f"prints the first pasted line, {quote(self._symptom.text.splitlines()[0])}, which may be the bug, and "
-
     def _has_the_largest_for_inf(self, run: Reading) -> bool:
         """A kernel may use either for "nothing found"."""
         lines, same = self._wrong
