@@ -15,7 +15,7 @@ _CALLED_RIGHT = re.compile(  # after a value
 )
 _WHERE_IT_CAME = re.compile(r"^(\S+:(?: \S+){3,}?) (?:in|with|using|when \w+ing) torch\.[a-z].*")  # as a title goes on
 _BOUND = re.compile(r"(?i)( [<>]=?|[≤≥]|\b(at least|at most|(more|less|greater|larger|smaller) than|above|below)) *`?$")
-_GIVES = re.compile(r"(?i)\b(returns?|returned|gives?|gave|prints?|printed|outputs?|yields?|produces?|get|got|is)\b")
+_GIVES = re.compile(rf"{wording.GIVES.pattern}|\bis\b")
 
 
 def quoted_in(phrase: str, releases: SeenOn, default: Stance) -> Iterator[tuple[Kind, str, Stance]]:

@@ -1,7 +1,6 @@
 """The call that shows the bug, where a report's code only makes its inputs and a sentence below has the call."""
 
 import ast
-import re
 
 from harness.repro import names, statements, wording
 from harness.repro.interactive import echo_last
@@ -10,7 +9,6 @@ from harness.repro.report import Report
 from harness.repro.syntax import try_parse
 
 _MOST_CALLS = 20
-_HAS_A_RESULT = re.compile(r"(?i)\b(returns?|gives?|prints?|outputs?|yields?|produces?|results?|get)\b")
 
 
 def add_told_calls(report: Report, changes: list[str]) -> None:
@@ -39,7 +37,7 @@ def _calls_with_an_outcome(line: str) -> list[str]:
     for sentence in wording.sentences(SPAN.sub("`", line)):
         for clause in wording.clauses(sentence):
             own, spans = spans[: clause.count("`")], spans[clause.count("`") :]
-            has_an_outcome = any(each.search(clause) for each in (wording.ANY_FAILURE, wording.CRASH, _HAS_A_RESULT))
+            has_an_outcome = any(each.search(clause) for each in (wording.ANY_FAILURE, wording.CRASH, wording.GIVES))
             is_the_bugs = wording.stance(clause) in ("actual", "neutral") and not wording.is_remedy(sentence)
             if is_the_bugs and has_an_outcome:
                 calls += [span.strip() for span in own[:1] if span.endswith(")")]

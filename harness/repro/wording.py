@@ -105,6 +105,7 @@ OTHER_TROUBLE = re.compile(
     r"(?i)\b(raises|throws|crash(es|ed)?|fails with|errors out|(an|this|the following) (error|exception)"
     r"|slow(er|down)?|leak(s|ing)?)\b"
 )
+GIVES = re.compile(r"(?i)\b(return(s|ed)?|gives?|gave|print(s|ed)?|outputs?|yields?|produces?|results?|get|got)\b")
 FAILS = re.compile(rf"(?i)\b(breaks|fails(?! to)|cannot|can't)\b|{_NOT} work")
 ANY_ERROR = re.compile(r"(?i)error|exception|traceback|assert|crash|\b(rais|thr[eo]w|unsupported)")
 ANY_FAILURE = re.compile(

@@ -5,7 +5,7 @@ import functools
 import re
 
 _LEAST_QUOTED = 6  # words or numbers in a row
-_NEAR = 2  # tokens between a change and a quoted passage
+_NEAR = 2  # tokens from the end of a quoted passage to a change
 _CONTEXT = 6  # tokens on each side of a change
 _MOST_SHOWN = 60  # tokens of it
 _MARKUP = re.compile(r":\w+:(?=`)|[`~\\{}]|\*\*|>>>|\.\. \w+::")
@@ -34,8 +34,8 @@ def same_words(one: str, other: str) -> bool:
 
 
 def _is_near(start: int, end: int, quoted: frozenset[int]) -> bool:
-    """Words that are added next to a quoted passage may qualify it."""
-    return not quoted.isdisjoint(range(start - _NEAR, end + _NEAR))
+    """Words that are added right after a quoted passage may qualify it."""
+    return not quoted.isdisjoint(range(start - _NEAR, end))
 
 
 @functools.lru_cache(maxsize=256)

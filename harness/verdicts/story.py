@@ -127,7 +127,7 @@ def changes(history: History, edges: Sequence[Edge]) -> list[str]:
     for earlier, (before, after) in zip([None, *edges], edges, strict=False):
         came = earlier and not earlier[0].bad and behaviour(history, earlier[1]) == behaviour(history, before)
         if came and not after.bad and after.position == before.position + 1:
-            told[-1] += f", and again {where(before, after, 'from')}"
+            told[-1] += f", and accepted again {where(before, after, 'from')}"
         else:
             told.append(change(history, before, after))
     return told

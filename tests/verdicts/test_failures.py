@@ -224,7 +224,7 @@ def test_a_rare_hang_is_not_the_error_that_came_before_it():
 def test_a_failure_that_comes_and_goes_is_told_once():
     result, _ = answer([PASS, FAIL, FAIL, PASS])
     assert result.answer == (
-        "It raises RuntimeError from 1.1.0; accepted before, and again from 1.2.0."
+        "It raises RuntimeError from 1.1.0; accepted before, and accepted again from 1.2.0."
         " Check that the error is the bug's: on 1.1.1, RuntimeError: boom."
     )
 

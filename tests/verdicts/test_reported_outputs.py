@@ -577,3 +577,9 @@ def test_in_a_long_output_the_line_that_the_fix_changed_is_quoted_on_both_sides(
 def test_a_new_warning_is_not_offered_as_the_change_of_a_paste_that_shows_nowhere():
     row = following("output", "7", [prints("1"), prints("1", "UserWarning: f is old")])
     assert "Other changes, not of this symptom: its warnings change" in row.answer
+
+
+def test_an_expected_tensor_of_bytes_is_the_same_as_booleans():
+    truth = [prints("tensor([1.])"), prints("tensor([0, 1], dtype=torch.uint8)"), prints("tensor([False,  True])")]
+    row = following("output", "tensor([1.])", truth, expected="tensor([0, 1], dtype=torch.uint8)")
+    assert verdicts(row) == "fail pass pass"

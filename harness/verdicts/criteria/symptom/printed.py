@@ -144,7 +144,8 @@ class ByOutput(BySymptom):
         return {column.environment.identity for column in old}
 
     def _prints_expected(self, run: Reading) -> bool:
-        return bool(matching.times_printed(lines_of(self._symptom.expected), run.outcome.stdout, self._as_expected))
+        readings = {self._symptom.expected, matching.with_booleans(self._symptom.expected)}
+        return any(matching.times_printed(lines_of(each), run.outcome.stdout, self._as_expected) for each in readings)
 
     @cached_property
     def _as_expected(self) -> matching.Same:
