@@ -17,7 +17,7 @@ _SPELT_OUT = re.compile(rf"(?<![\w./])(?:torch|nn|F|Tensor|optim|linalg){_PATH}"
 _HOMES = {"nn": "torch.nn", "F": "torch.nn.functional", "optim": "torch.optim", "linalg": "torch.linalg"}
 
 
-def cited_docs(report: Report, script: str) -> CitedDocs | None:
+def cited_docs(report: Report, script: str) -> CitedDocs:
     """Those that it links to, that its title spells out, or that its title mentions and its code calls."""
     text = "\n".join([report.title, *report.lines])[:MOST_CHARACTERS]
     words = set(re.findall(r"\w+", report.headline.lower()))
@@ -26,7 +26,7 @@ def cited_docs(report: Report, script: str) -> CitedDocs | None:
     names = [full for name in named + called for full in _full_names(name)]
     if not faults_docs(report):  # then an example that it took from there is only its repro
         text = "\n".join([report.title, *report.prose])[:MOST_CHARACTERS]
-    return CitedDocs(tuple(dict.fromkeys(names))[:MOST_NAMES], re.sub(r"https?://\S+", "", text)) if names else None
+    return CitedDocs(tuple(dict.fromkeys(names))[:MOST_NAMES], re.sub(r"https?://\S+", "", text))
 
 
 def _full_names(name: str) -> list[str]:

@@ -60,7 +60,7 @@ class Intake:
     topic: Topic | None = None
     about_docs: bool = False
     faults_docs: bool = False
-    cited_docs: CitedDocs | None = None
+    cited_docs: CitedDocs = field(default_factory=CitedDocs)
     opening: str = ""  # its title and first sentence
     caveats: tuple[str, ...] = ()
 
@@ -118,7 +118,7 @@ def take_in(
         topic=None if report.is_bare else topic_of(report, script, symptom, changes),
         about_docs=is_about_docs(report),
         faults_docs=faults_docs(report),
-        cited_docs=cited_docs(report, script) if is_about_docs(report) else None,
+        cited_docs=cited_docs(report, script) if is_about_docs(report) else CitedDocs(),
         opening=report.opening,
         caveats=tuple(report.caveats),
     )

@@ -20,7 +20,8 @@ _ITEM_NUMBER = re.compile(r"^\d{1,2}\. +")
 _LABELLED = re.compile(r"([\w .()*+-]{1,40}?)(?::|->|=>)\** +(?:`|\*\*)?(.*?)(?:`|\*\*)?$")
 _OUTPUT_LABEL = re.compile(r"(?i)\b(out|outputs?|results?|prints?|returns?|gives)\b")
 _REMARK = re.compile(  # after a pasted value
-    r" #| (?:-{2,}>|<-+|<==+)(?= *[a-zA-Z]+[,:]? [a-zA-Z]| *[a-zA-Z]+\W*$)|(?<=[\])]) (?=(?:[a-z]+ )?should be )"
+    r" #|(?: -{2,}>|(?<=[\]),]) +->| <-+| <==+)(?= *[a-zA-Z]+[,:]? [a-zA-Z]| *[a-zA-Z]+\W*$)"
+    r"|(?<=[\])]) (?=(?:[a-z]+ )?should be )"
 )
 _CORRECTS_IT = re.compile(r"(?i)\b(should (be|have been)|expect(ed|ing)?:?) +`?([-\d(\[]|tensor|nan|inf|True|False)")
 _WITH_A_VALUE = re.compile(r"(?i)(?:with|when|if) `?(\w+) ?= ?(\[[^\]]*\]|\([^)]*\)|-?\d[\d.]*|True|False|None)")

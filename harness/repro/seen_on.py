@@ -55,6 +55,7 @@ _SET_UP = {
 }
 _PYTHONS_FOLDER = re.compile(r"/python(3\.\d{1,2})/(?:site|dist)-packages/torch/")  # in a traceback
 _TORCHS_FOLDER = re.compile(rf"/(?:py)?torch-(?=\d\.\d+\.\d){RELEASE}[^/\s]*/")  # of a source archive, or an egg
+_A_BUILD = re.compile(rf"^#+ *{RELEASE}\+(?:cpu|cu\d+)\b")  # in a comment
 _A_MAC = re.compile(r"(?i) on darwin$|@\S*(macbook|-mbp)")  # in Python's banner, or a shell's prompt
 _ON_A_SYSTEM = re.compile(rf"(?:\b(?i:on|under) (?:an? |the )?|\[)({OTHER_SYSTEM})")
 _ONLY_ON_A_SYSTEM = re.compile(rf"(?<!not )\b[Oo]nly (?:[\w.]+ ){{0,4}}(?:on|under) (?:an? |the )?({OTHER_SYSTEM})")
@@ -89,7 +90,7 @@ def seen_on(report: Report) -> SeenOn:
     named = {release for release, says in mentions if says == "named" and release not in working}
     # Some reporters describe the set-up on which it works.
     candidates = [release for release in stated if release not in working or not broken] + broken
-    candidates += named if len(named) == 1 else _matches(_TORCHS_FOLDER, lines)
+    candidates += named if len(named) == 1 else _matches(_TORCHS_FOLDER, lines) or _matches(_A_BUILD, lines)
     bad = next(iter(candidates), None)
     good = next((release for release in working if release != bad), None)
     return SeenOn(bad, good, _set_up(lines, title=report.title or next(filter(None, lines), "")))

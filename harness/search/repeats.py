@@ -21,7 +21,8 @@ WEIGHED_RUNS = 3
 
 
 def fitting(cell: Judged, seconds: float, *, least: int, most: int) -> int:
-    first = cell.runs[0].outcome
+    """As the first run was, unless any has met the time limit."""
+    first = next((run for run in cell.runs if run.outcome.limit == "time"), cell.runs[0]).outcome
     return max(least, min(most, int(seconds / max(first.seconds + first.import_seconds, 1e-3))))
 
 

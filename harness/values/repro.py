@@ -111,8 +111,8 @@ class Project(Struct, frozen=True, omit_defaults=True):
 class CitedDocs(Struct, frozen=True):
     """The documentation that a report speaks of."""
 
-    names: tuple[str, ...]  # "torch.nn.Linear"
-    report: str  # its text, which may quote their docstrings
+    names: tuple[str, ...] = ()  # "torch.nn.Linear"
+    report: str = ""  # its text, which may quote their docstrings
 
 
 Topic = Literal["error", "output", "time", "memory", "sanitizer"]
@@ -143,7 +143,7 @@ class Repro(Struct, frozen=True):
     about_variation: bool = False  # its report opens on results that differ from run to run
     intermittent: bool = False  # its report says that the bug shows in only some runs
     about_rounding: bool = False  # its report opens on lost precision, or on a zero that is not exact
-    cited_docs: CitedDocs | None = None  # where it is `about_docs`
+    cited_docs: CitedDocs = CitedDocs()  # where it is `about_docs`
 
     @property
     def is_suite(self) -> bool:

@@ -87,7 +87,7 @@ def _unknown_keywords(message: str) -> list[str]:
     """Those that an error names as unknown, or that were given and are in none of the overloads that it lists."""
     given, _, overloads = message.partition(", but expected one of:")
     unlisted = [name for name in re.findall(r"(\w+)=", given) if overloads and not re.search(rf"\b{name}\b", overloads)]
-    return re.findall(r"unexpected keyword argument '(\w+)'", message)[:1] + unlisted
+    return re.findall(r"[Uu]nexpected keyword argument(?: '|s: )(\w+)", message)[:1] + unlisted
 
 
 def looks_absent(raised: Raised, traits: Traits) -> bool:
@@ -98,8 +98,10 @@ def looks_absent(raised: Raised, traits: Traits) -> bool:
         return bool(raised.during and lacks_name(raised.during))
     if messages.INTERNAL_ASSERT.found_in(raised.message):
         return False
+    if any(keyword in traits.keywords for keyword in _unknown_keywords(raised.message)):
+        return True
     if "TypeError" in raised.types and messages.BAD_CALL.found_in(raised.message):
-        named = re.findall(r"keyword argument '(\w+)'", raised.message)[:1] + _unknown_keywords(raised.message)
+        named = re.findall(r"keyword argument '(\w+)'", raised.message)[:1]
         passed_on = any(keyword in traits.keywords for keyword in named)
         return passed_on or (by_script(raised) and "NoneType" not in raised.message)
     return "NotImplementedError" in raised.types or messages.MISSING_CASE.found_in(raised.message[:400])

@@ -13,6 +13,7 @@ from harness.verdicts.differences import (
     first_difference,
     hardly_moves,
     only_reordered,
+    only_residues_move,
     only_warnings_differ,
     other_output_for_the_error,
     unchanged_since_the_report,
@@ -159,17 +160,19 @@ def changes(evidence: Evidence, history: History, edges: Attributed) -> str:
         )
     of_warnings = [edge for edge in of_output if only_warnings_differ(evidence, history, edge)]
     of_lines = [edge for edge in of_output if edge not in of_warnings] + across_failures(evidence, history)
+    comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
+    place_of_output = 0 if comes_first else len(sentences)
     if of_lines := sorted(of_lines, key=lambda edge: edge[1].position):
-        sentence = f"The output changed {listed(_with_quotes(evidence, history, of_lines))}."
+        sentence = only_residues_move(evidence, of_lines)
+        sentence += f"The output changed {listed(_with_quotes(evidence, history, of_lines))}."
         sentence += (
             unchanged_since_the_report(evidence, history, of_lines[-1])
             or only_reordered(evidence, of_lines[-1])
             or hardly_moves(evidence, of_lines[-1])
         )
-        comes_first = history.runs_where_reported or evidence.question.repro.topic == "output"
-        sentences.insert(0 if comes_first else len(sentences), sentence)
+        sentences.insert(place_of_output, sentence)
     elif history.noise and (same := unchanged.where_it_passes(evidence, history)):
-        sentences.insert(0 if history.runs_where_reported else len(sentences), same)
+        sentences.insert(place_of_output, same)
     if of_warnings:
         told = [where(*edge) + warning_that_differs(evidence, edge) for edge in of_warnings]
         sentences.append(f"Only its warnings changed {listed(told)}.")

@@ -109,6 +109,17 @@ def hardly_moves(evidence: Evidence, last_change: Edge) -> str:
     return f" No number moves there by over {digits.A_LITTLE:.0%}: one that should be zero is as wrong as before."
 
 
+def only_residues_move(evidence: Evidence, edges: Sequence[Edge]) -> str:
+    """Each change in the order of a sum moves them, and some happen to cancel."""
+    outputs = ([printed(evidence, cell).lines for cell in edge] for edge in edges)
+    if evidence.question.repro.about_rounding or not all(digits.differ_only_in_residues(*pair) for pair in outputs):
+        return ""
+    return (
+        "Nothing changes beyond rounding: only numbers under 0.0001 differ, as what rounding leaves of a zero does."
+        " Unless such numbers are the bug, none of what follows is its start or its fix. "
+    )
+
+
 def only_reordered(evidence: Evidence, last_change: Edge) -> str:
     before, after = (list(itertools.chain(*printed(evidence, cell).lines)) for cell in last_change)
     if before == after or sorted(before) != sorted(after):

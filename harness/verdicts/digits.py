@@ -104,3 +104,8 @@ def first_difference(these: Sequence[Line], those: Sequence[Line]) -> tuple[str,
 def _show_other_digits(one: str, other: str) -> bool:
     """torch prints `1.` for exactly 1, and `1.0000` for what only rounds to it."""
     return not same_digits(one, other) or other == f"{one}0000" or one == f"{other}0000"
+
+
+def differ_only_in_residues(these: Sequence[Line], those: Sequence[Line]) -> bool:
+    old, new = list(itertools.chain(*these)), list(itertools.chain(*those))
+    return len(old) == len(new) and has_residues([*these, *those]) and all(map(same_but_for_residues, old, new))

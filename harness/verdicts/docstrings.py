@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from harness.values.axis import Column
+from harness.values.repro import CitedDocs
 from harness.values.runs import EnvironmentSpec, Patch, Run
 from harness.verdicts import passages, story
 from harness.verdicts.evidence import Evidence
@@ -28,93 +29,75 @@ def _print_docstrings(names):
 _print_docstrings({names!r})
 """
 
-Docstring = tuple[Column, str]
+
+class _Docstring:
+    """One name's, on each release on which it has been read."""
+
+    def __init__(self, evidence: Evidence, history: History, name: str) -> None:
+        self._name, self._report = name, _cited(evidence).report
+        line = re.compile(rf"(?m)^docstring {re.escape(name)} (.*)$")
+        self._texts = [
+            (column, found[1])
+            for column in history.axis.columns
+            for run in evidence.runs(_reading(evidence, column), evidence.modes[0], "quick")
+            if (found := line.search(run.outcome.stdout))
+        ]
+        self._quoting = [column for column, text in self._texts if passages.quoted(text, self._report)]
+
+    def changes(self) -> list[tuple[Column, Column, str]]:
+        """The last few in what the report quotes or, with no quotation, in the arguments that it names."""
+        find = passages.quoted if self._quoting else passages.on_its_arguments
+        return [
+            (before, after, change)
+            for (before, old), (after, new) in itertools.pairwise(self._texts)
+            if (change := passages.first_change(old, new, find(old, self._report)))
+        ][-_MOST_TOLD:]
+
+    def in_words(self) -> str:
+        if changes := self.changes():
+            told = story.listed([f"{story.between(before, after)} ({change})" for before, after, change in changes])
+            where = "Where the report quotes it" if self._quoting else "For the arguments that the report names"
+            newest = self._texts[-1][0]
+            since = "" if changes[-1][1] == newest else f" That part is unchanged from there to {story.name(newest)}."
+            return f"{where}, the docstring of {self._name} changed {told}.{since}"
+        if not self._quoting:
+            return ""
+        span = " to ".join(dict.fromkeys(map(story.name, (self._quoting[0], self._quoting[-1]))))
+        return (
+            f"What the report quotes from the docstring of {self._name} is unchanged on {span},"
+            " though a note elsewhere may have put it right."
+        )
 
 
 def pending(evidence: Evidence, history: History) -> list[Run]:
     """On each release that the script has run on, while torch is still imported there."""
     quick = (cell for cell in history.cells if cell.shown.ran and cell.shown.outcome.seconds < _MOST_SECONDS)
-    return [run for cell in quick for run in _missing(evidence, cell.column)] if _names(evidence) else []
+    return [run for cell in quick for run in _missing(evidence, cell.column)] if _cited(evidence).names else []
 
 
 def narrowing(evidence: Evidence, history: History, columns: Sequence[Column]) -> list[Run]:
-    """Halves the releases in which a quoted passage changes."""
-    for name in _names(evidence) if _may_hold_the_fix(evidence, history) else ():
-        for before, after, _ in _changes(evidence, _read(evidence, history, name)):
-            between = (column for column in columns if before.position < column.position < after.position)
-            if unread := [run for column in between for run in _missing(evidence, column)]:
-                return [unread[len(unread) // 2]]
+    """Halves the releases between the two sides of a change, unless the script has shown a fix."""
+    if history.has_gone and not evidence.question.repro.faults_docs:
+        return []
+    for before, after, _ in (change for each in _docstrings(evidence, history) for change in each.changes()):
+        between = (column for column in columns if before.position < column.position < after.position)
+        if unread := [run for column in between for run in _missing(evidence, column)]:
+            return [unread[len(unread) // 2]]
     return []
 
 
-def where_quoted(evidence: Evidence, history: History) -> str:
-    """What became of the passages that the report quotes."""
-    told = (_of_one(evidence, name, _read(evidence, history, name)) for name in _names(evidence))
-    return " ".join(filter(None, told))
+def in_words(evidence: Evidence, history: History) -> str:
+    return " ".join(filter(None, (each.in_words() for each in _docstrings(evidence, history))))
 
 
-def last_changed(evidence: Evidence, history: History) -> str:
-    """For a report that quotes none of them."""
-    sentences = []
-    for name in _names(evidence):
-        read = _read(evidence, history, name)[::-1]
-        same = [column for column, text in read if passages.same_words(text, read[0][1])]
-        if same[1:]:
-            sentences.append(f"The docstring of {name} is the same on {_span(same[::-1])}.")
-    return " ".join(sentences)
+def _docstrings(evidence: Evidence, history: History) -> list[_Docstring]:
+    return [_Docstring(evidence, history, name) for name in _cited(evidence).names]
 
 
-def _of_one(evidence: Evidence, name: str, read: list[Docstring]) -> str:
-    quoting = [column for column, text in read if passages.is_quoted(text, _report(evidence))]
-    if not quoting:
-        return ""
-    changes = _changes(evidence, read)
-    if not changes:
-        return (
-            f"What the report quotes from the docstring of {name} is unchanged on {_span(quoting)},"
-            " though a note elsewhere may have put it right."
-        )
-    told = [f"{story.between(before, after)} ({change})" for before, after, change in changes[-_MOST_TOLD:]]
-    since = f" It is unchanged from there to {story.name(read[-1][0])}." if changes[-1][1] != read[-1][0] else ""
-    return f"Where the report quotes it, the docstring of {name} changed {story.listed(told)}.{since}"
-
-
-def _span(columns: list[Column]) -> str:
-    return " to ".join(dict.fromkeys(map(story.name, (columns[0], columns[-1]))))
-
-
-def _changes(evidence: Evidence, read: list[Docstring]) -> list[tuple[Column, Column, str]]:
-    return [
-        (before, after, change)
-        for (before, old), (after, new) in itertools.pairwise(read)
-        if (change := passages.change_where_quoted(old, new, _report(evidence)))
-    ]
-
-
-def _read(evidence: Evidence, history: History, name: str) -> list[Docstring]:
-    """On each release that has it, oldest first."""
-    line = re.compile(rf"(?m)^docstring {re.escape(name)} (.*)$")
-    return [
-        (column, found[1])
-        for column in history.axis.columns
-        for run in evidence.runs(_reading(evidence, column), evidence.modes[0], "quick")
-        if (found := line.search(run.outcome.stdout))
-    ]
-
-
-def _may_hold_the_fix(evidence: Evidence, history: History) -> bool:
-    return evidence.question.repro.faults_docs or not history.has_gone
-
-
-def _names(evidence: Evidence) -> tuple[str, ...]:
+def _cited(evidence: Evidence) -> CitedDocs:
     question = evidence.question
-    cited = question.repro.cited_docs
-    return cited.names if cited and not (question.varied or question.ratio or question.repro.variant) else ()
-
-
-def _report(evidence: Evidence) -> str:
-    cited = evidence.question.repro.cited_docs
-    return cited.report if cited else ""
+    is_of_another_kind = question.varied or question.ratio or question.repro.variant
+    return CitedDocs() if is_of_another_kind else question.repro.cited_docs
 
 
 def _missing(evidence: Evidence, column: Column) -> list[Run]:
@@ -123,4 +106,4 @@ def _missing(evidence: Evidence, column: Column) -> list[Run]:
 
 def _reading(evidence: Evidence, column: Column) -> EnvironmentSpec:
     """It prints the docstrings before the script runs."""
-    return column.environment.with_patch(Patch("torch", _READER.format(names=_names(evidence), longest=_LONGEST)))
+    return column.environment.with_patch(Patch("torch", _READER.format(names=_cited(evidence).names, longest=_LONGEST)))

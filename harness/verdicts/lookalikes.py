@@ -1,6 +1,7 @@
 """Other errors from the very line of the bug. Beside it, they may be the bug itself in other words."""
 
 import itertools
+import re
 
 from harness.verdicts.cells import Judged
 from harness.verdicts.history import Edge, History
@@ -44,9 +45,14 @@ def in_words(history: History, stretch: list[Judged]) -> str:
     first, last = stretch[0], stretch[-1]
     if _ends_the_bug(history, stretch):
         later = "".join(f"; and {where(*edge, 'from')}, {_error(edge[1])}" for edge in last_rewording(history))
+        meaning = f"{'Either' if later else 'That'} may be the fix, or the bug in another form."
+        if re.search(r"not (yet )?(supported|implemented)", _error(last)):
+            meaning = (
+                f"So it still does not work on {name(last.column)}: unless a plain refusal was wanted, it is not fixed."
+            )
         return (
             f"The reported error is gone {where(history.releases[-1], first, 'from')}, where the same line raises"
-            f" {_error(first)}{later}. {'Either' if later else 'That'} may be the fix, or the bug in another form."
+            f" {_error(first)}{later}. {meaning}"
         )
     span = f"On {name(first.column)}" if first is last else f"From {name(first.column)} to {name(last.column)}"
     does = " or ".join(dict.fromkeys(map(_does, stretch)))

@@ -103,7 +103,8 @@ def _change(evidence: Evidence, history: History, anything: History, edge: Edge,
         return f"it prints {quote(lost[1])} in place of the pasted {quote(lost[0])} {story.where(*edge, 'from')}"
     change = f"it {story.change(anything, *edge).partition('; ')[0]}{through}"
     is_of_output = not any(cell.bad for cell in edge)
-    if is_of_output and not history.seen and symptom_words.is_in_the_output(evidence):  # the reader may know it
+    may_be_known = not history.seen and symptom_words.is_in_the_output(evidence)  # to the reader
+    if is_of_output and (may_be_known or differences.only_became_booleans(evidence, edge)):
         return change + differences.first_difference(evidence, anything, edge)
     return change
 
@@ -127,6 +128,9 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
     if _leads_to_the_crash(evidence, history, others):
         return True
     symptom = evidence.question.symptom
+    failures = (failure for edge, _ in others for cell in edge for failure in cell.failures)
+    if symptom and symptom.kind == "crash" and any(failure.is_mishap for failure in failures):
+        return True
     if symptom is None or symptom.kind != "output":
         return False
     changes = [edge for edge, _ in others if not _is_of_warnings(evidence, anything, edge)]

@@ -146,21 +146,20 @@ def maybe_in_the_docs(evidence: Evidence, history: History) -> str:
         return ""  # no words excuse that
     if other_errors.ends_in_a_check(history):
         return ""  # torch has come to do as they say
-    quoted = docstrings.where_quoted(evidence, history)
-    return quoted or "The report cites the documentation: a fix made there would not have shown."
+    read = docstrings.in_words(evidence, history)
+    return read or "The report cites the documentation: a fix made there would not have shown."
 
 
 def in_the_docs(evidence: Evidence, history: History) -> str:
     """For a report that faults the documentation. With no passage to follow, torch may have come to do as it says."""
     if not evidence.question.repro.faults_docs:
         return ""
-    if quoted := docstrings.where_quoted(evidence, history):
-        return f"The report's bug is in the documentation. {quoted}"
+    if read := docstrings.in_words(evidence, history):
+        return f"The report faults the documentation. {read}"
     is_stopped = not (history.releases or history.broken) and any(cell.shown.failure for cell in history.cells)
     if not (is_stopped or _has_no_fix(history)):
         return ""
-    unquoted = "No answer: the report's bug is in the documentation, and it quotes no docstring that was read."
-    return f"{unquoted} {docstrings.last_changed(evidence, history)}".rstrip()
+    return "No answer: the report's bug is in the documentation, and it quotes no docstring that was read."
 
 
 def _has_no_fix(history: History) -> bool:

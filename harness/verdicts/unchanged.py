@@ -89,10 +89,11 @@ def where_it_passes(evidence: Evidence, history: History) -> str:
     if changes_of_lines(evidence, history):
         return ""
     span = f"{name(passing[0].column)} to {name(passing[-1].column)}"
+    is_one_draw = evidence.traits.uses_random and not evidence.traits.seeds
     return (
         f"Where it runs to its end ({span}), no change of output was found: if it is wrong, it is so on all of those."
         f" It prints {quote_output(passing[-1].shown.outcome.stdout)}."
-    )
+    ) + " That is for one draw of its random inputs, and the bug may need another." * is_one_draw
 
 
 def is_all_noise(evidence: Evidence, history: History) -> bool:

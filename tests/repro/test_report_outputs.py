@@ -453,3 +453,9 @@ def test_output_whose_label_reads_like_code_is_not_run(take):
     pasted = "torch.frob(x) : tensor([nan])"
     code = fenced("x = torch.ones(1)\nprint(f'torch.frob(x) : {torch.frob(x)}')")
     assert take(f"Odd:{code}Returns:" + fenced(pasted), "issue.md").header.symptom == Symptom("output", pasted)
+
+
+def test_a_row_of_a_tensor_keeps_its_place_when_an_arrow_points_from_it(take):
+    pasted = "tensor([[0., 0.],\n        [0., nan],  -> this entry is wrong\n        [0., 0.]])"
+    report = "Odd:" + fenced("print(torch.f())") + "Output:" + fenced(pasted)
+    assert take(report, "issue.md").header.symptom.text == "tensor([[0., 0.],\n[0., nan],\n[0., 0.]])"

@@ -288,13 +288,13 @@ def test_a_title_that_asks_to_fix_a_message_is_about_its_wording(take):
         ("# Docs of F.fold are wrong", "x = 1", ("torch.nn.functional.fold",)),
         ("# Docs of ARGMAX are wrong", "torch.ones(1).argmax()", ("torch.Tensor.argmax", "torch.argmax")),
         ("# Docs of Fold are wrong", "nn.Fold(1, 1)(torch.ones(1))", ("torch.nn.Fold",)),
-        ("# Docs are wrong", "torch.ones(1)", None),
-        ("# torch.ones is wrong", "torch.ones(1)", None),
+        ("# Docs are wrong", "torch.ones(1)", ()),
+        ("# torch.ones is wrong", "torch.ones(1)", ()),
     ],
 )
 def test_the_docstrings_that_a_report_cites(take, opening, code, names):
     cited = take(f"{opening}\n" + fenced(f"import torch\n{code}"), "issue.md").cited_docs
-    assert (cited and cited.names) == names
+    assert cited.names == names
 
 
 @pytest.mark.parametrize(
@@ -309,3 +309,7 @@ def test_a_reports_code_is_a_quotation_only_if_the_documentation_is_faulted(take
 )
 def test_a_system_beside_the_release_is_the_reporters(take, line, system):
     assert take("Odd:" + fenced("torch.f()") + line, "issue.md").header.seen_with.get("os") == system
+
+
+def test_a_build_that_opens_a_comment_is_the_release(take):
+    assert take("Odd:" + fenced("# 1.8.1+cpu, python3.7\ntorch.f()"), "issue.md").header.bad == "1.8.1"

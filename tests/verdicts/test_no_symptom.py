@@ -660,3 +660,16 @@ def test_an_old_crash_is_not_the_fixed_bug_of_a_report_on_outputs():
 
 def test_a_new_check_leaves_no_fix_to_look_for_in_the_documentation():
     assert "documentation" not in answer([PASS, CHECK], script=SCRIPT, about_docs=True)[0].answer
+
+
+def test_changes_that_only_move_residues_are_called_rounding_first():
+    truth = [prints("tensor([1.1921e-06, 2.5])"), prints("tensor([0., 2.5])"), prints("tensor([-3.5763e-05, 2.5])")]
+    assert answer(truth, script=SCRIPT)[0].answer.startswith("Nothing changes beyond rounding: only numbers under")
+    assert "beyond rounding" not in answer([*truth, prints("tensor([0., 3.5])")], script=SCRIPT)[0].answer
+    assert "beyond rounding" not in answer(truth, script=SCRIPT, about_rounding=True)[0].answer
+
+
+def test_an_output_that_never_changes_is_of_one_draw_and_comes_first_in_a_report_on_values():
+    script = "import torch\nprint(torch.f(torch.rand(1)))\n"
+    said = answer([prints("1"), FAIL, prints("1")], script=script, topic="output")[0].answer
+    assert said.startswith("Where it runs to its end") and "for one draw of its random inputs" in said

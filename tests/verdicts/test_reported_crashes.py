@@ -332,3 +332,8 @@ def test_a_rare_crash_is_only_first_seen_after_a_pass_with_too_few_runs():
 def test_an_illegal_instruction_that_shows_nowhere_may_need_the_reporters_processor():
     assert "one that the processor lacks" in following("crash", "Illegal instruction", [PASS, PASS]).answer
     assert "processor lacks" not in following("crash", "Segmentation fault", [PASS, PASS]).answer
+
+
+def test_a_wild_size_at_another_line_before_a_crash_may_be_that_bugs():
+    said = following("crash", "", [PASS, raises("RuntimeError", "std::bad_alloc", line=4), CRASH]).answer
+    assert "Other changes, which may be this bug's" in said

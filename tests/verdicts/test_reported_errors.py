@@ -672,3 +672,17 @@ def test_running_out_of_memory_fails_where_it_is_the_reported_error():
     assert row.answer.startswith("The failure was introduced in 1.1.0 and fixed in 1.2.0")
     assert "With more, some of those may get through" in following("exception", "MemoryError", truth[1:3]).answer
     assert verdicts(following("exception", "KeyError: 'a'", truth[:3])) == "pass inconclusive inconclusive"
+
+
+def test_an_error_that_gives_way_to_not_implemented_is_not_called_fixed():
+    lacking = raises("RuntimeError", "derivative for aten::f is not implemented")
+    said = following("exception", "RuntimeError: boom", [FAIL, lacking, lacking]).answer
+    assert "it still does not work on 1.1.1" in said and "may be the fix" not in said
+
+
+def test_a_keyword_that_a_release_lacks_is_no_rewording_of_an_error_from_the_same_function():
+    script = "import torch\nx = 1\ntorch.f(x, again=False)\n"
+    lacks = raises("ValueError", "Unexpected keyword arguments: again", inside="f", deliberate=True)
+    bug = raises("ValueError", "range() arg 3 must not be zero", inside="f")
+    row = following("exception", "ValueError: range() arg 3 must not be zero", [lacks, bug], script=script)
+    assert verdicts(row) == "unsupported fail"
