@@ -248,7 +248,8 @@ def _code(block: Block, opening: str, changes: list[str], known: set[str]) -> li
     if adds_a_test(text):
         changes.append(f"Took the lines that the patch at line {block.numbers[0] + 1} adds.")
         return added_lines(block.lines)
-    signs = ("$", ">", ">>") if block.fenced and opening.startswith(">") else ("$",)
+    first = next((line.strip() for line in block.lines if line.strip()[:1] not in ("", "#")), "")
+    signs = ("$", ">", ">>") if block.fenced and first.startswith(">") else ("$",)
     prompted = block.lines if is_transcript(block.lines) else with_python_prompts(block.lines, signs, changes)
     if is_transcript(prompted):
         return from_transcript(prompted, changes, known)

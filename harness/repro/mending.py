@@ -21,6 +21,7 @@ PYTHON_DASH_C = re.compile(r"""(?s)\bpython[\d.]* (?:-\w+ )*-c ((?:"(?:\\.|[^"\\
 _STRING_OR_CURLY = re.compile(r"""(?<![“‘])"[^"\n“”]*"|(?<!\w)[rbf]?'[^'\n‘’]*'|([“”„‘’])""")  # noqa: RUF001
 _STRING_OR_ENTITY = re.compile(r""""[^"\n]*"|(?<!\w)[rbf]?'[^'\n]*'|(&(?:gt|lt|amp|quot|apos|nbsp|#\d{2,3}|#x\w\w);)""")
 _QUOTES_FOR_A_FENCE = re.compile(r"(?ms)^[ \t]*'''[Pp]y(?:thon)?[ \t#]*(\n(?:(?!''').)*)'''[ \t]*$")
+_TOO_FEW_BACKTICKS = re.compile(r"(?m)^(``?) *(\n[^`]+\n)\1 *$")
 _ABOUT_THE_BUILD = re.compile(r"torch\.(__\w+__|version\.|backends\.|cuda\.)")
 _OTHER_PROMPT = re.compile(r"(\s*)(\$|>>?) (.*)")
 _STEP = re.compile(r"\s*(?:\d{1,2}[.)]|(?P<bullet>[-*+])) +(?P<rest>\S.*)")
@@ -52,10 +53,12 @@ def plain_characters(line: str) -> str:
 
 
 def with_true_fences(lines: list[str], changes: list[str]) -> list[str]:
-    """Quotes that were typed for a fence would make a string of all the code. Only a language's name tells them."""
+    """For quotes or lone backticks that were typed for a fence. Only a language's name tells quotes from a string."""
     text, count = _QUOTES_FOR_A_FENCE.subn(r"```python\1```", "\n".join(lines))
     if count:
         changes.append("Took the quotes around a block of Python for a fence.")
+    if "```" not in text:
+        text = _TOO_FEW_BACKTICKS.sub(r"```\2```", text)
     return text.split("\n")
 
 

@@ -128,11 +128,8 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
     if _leads_to_the_crash(evidence, history, others):
         return True
     symptom = evidence.question.symptom
-    failures = (failure for edge, _ in others for cell in edge for failure in cell.failures)
-    if symptom and symptom.kind == "crash" and any(failure.is_mishap for failure in failures):
-        return True
     if symptom is None or symptom.kind != "output":
-        return False
+        return _may_be_another_form(evidence, history, others)
     changes = [edge for edge, _ in others if not _is_of_warnings(evidence, anything, edge)]
     changes = [edge for edge in changes if not differences.only_became_booleans(evidence, edge)]
     if not history.seen:
@@ -142,6 +139,16 @@ def _may_be_the_bugs(evidence: Evidence, history: History, anything: History, ot
     # Nothing says what is right, so any later output may be.
     without = (edge for edge in changes if edge[1].position not in history.bad_positions)
     return any(not before.bad and not after.bad for before, after in without)
+
+
+def _may_be_another_form(evidence: Evidence, history: History, others: answers.Attributed) -> bool:
+    """A wild size beside a crash, or an error that comes and goes where a nightly's shows on no release."""
+    symptom = evidence.question.symptom
+    if symptom and symptom.kind == "crash":
+        return any(failure.is_mishap for edge, _ in others for cell in edge for failure in cell.failures)
+    if not (symptom and symptom.kind == "exception") or history.seen or history.reported is not None:
+        return False
+    return any(before.shown.clean and after.bad and not after.shown.removed for (before, after), _ in others)
 
 
 def _leads_to_the_crash(evidence: Evidence, history: History, others: answers.Attributed) -> bool:

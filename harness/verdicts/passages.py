@@ -9,7 +9,7 @@ _DESCRIPTION = 8  # tokens after a name that are taken to be about it
 _NEAR = 2  # tokens from the end of a passage to a change, which may qualify it
 _CONTEXT = 6  # tokens shown on each side of a change
 _MOST_SHOWN = 60  # and of the change itself
-_MARKUP = re.compile(r":\w+:(?=`)|[`~\\{}]|\*\*|>>>|\.\. \w+::")
+_MARKUP = re.compile(r":\w+:(?=`)|[`~\\{}]|\*\*|>>>|\.\. \w+::|\b(?:Keyword [Aa]|A)rg(?:ument)?s:")
 _TOKEN = re.compile(r"\w+|[<>=+*/^]|(?<![a-zA-Z])-")
 
 Passages = frozenset[int]  # the indices of a docstring's tokens

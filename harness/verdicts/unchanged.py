@@ -44,7 +44,8 @@ def in_words(evidence: Evidence, history: History) -> str:
     if rounded := _changes_of_rounding(evidence, history):
         if question.repro.about_rounding:
             return f"Its last digits, which the report is about, change {rounded}. The rest is the same on {extent}."
-        return f"Nothing changes beyond rounding on {extent}. Its last digits change {rounded}."
+        output = quote_output(printed(evidence, history.releases[-1]).text)
+        return f"Nothing changes beyond rounding on {extent}. It prints {output}. Its last digits change {rounded}."
     if text := printed(evidence, history.releases[-1]).text:
         first = history.releases[0]
         is_new = any(cell.position < first.position and cell.shown.failure for cell in history.cells)

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 
 from harness.verdicts import shortage
-from harness.verdicts.absence import OF_OPERATORS, by_an_operator, by_own_check, lacks_name
+from harness.verdicts.absence import OF_OPERATORS, by_an_operator, by_own_check
 from harness.verdicts.cells import Judged
 from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
@@ -143,15 +143,17 @@ def too_old(history: History) -> str:
 
 
 def before_all_that_ran(evidence: Evidence, history: History) -> str:
-    """For a symptom that shows nowhere. A release that only lacks a name can't have had the bug."""
+    """For a symptom that shows nowhere. A release that only lacks a name or a keyword can't have had the bug."""
     if not history.releases or history.reported is not None:
         return ""
     before = history.before_the_decided
     error = before.shown.outcome.raised if before else None
-    if before is None or error is None or lacks_name(error):
+    if before is None or error is None or before.shown.removed:
         return ""
     symptom, failure = evidence.question.symptom, before.shown.failure
-    if symptom and symptom.kind == "exception" and failure and not failure.is_before(evidence.traits.last_step):
+    is_at_the_end = failure and not failure.is_before(evidence.traits.last_step)
+    fails_again = any(cell.other_failure and cell.position > history.releases[0].position for cell in history.cells)
+    if symptom and symptom.kind == "exception" and is_at_the_end and not fails_again:
         return (
             f" On {name(before.column)} that error comes from the script's last step. If it is the bug in other words,"
             f" it was fixed {where(before, history.releases[0])}."

@@ -1009,3 +1009,13 @@ def test_a_report_that_opens_on_a_wrong_result_prints_it_whatever_it_says_later(
     words = "# The behavior of f\n\nf gives incorrect results. I can't say how often my model fails."
     repro = take(words + fenced("b = torch.f(1)"), "issue.md")
     assert "displayhook(b)" in repro.script and repro.topic == "output"
+
+
+def test_a_comment_may_open_a_session_with_short_prompts(take):
+    assert "torch.f(x)" in take("Odd:" + fenced("# first\n> x = torch.ones(1)\n> torch.f(x)"), "issue.md").script
+
+
+def test_lone_backticks_are_fences(take):
+    quoted = "`\nTensor f(const Tensor& a) {\n  auto b = at::g(a);\n  return b;\n}\n`"
+    script = take(f"## Bug\n\n`\nprint(torch.f(1))\n`\n\nIt is here:\n\n{quoted}\n", "issue.md").script
+    assert "print(torch.f(1))" in script and "auto" not in script

@@ -61,6 +61,7 @@ def test_a_report_that_only_cites_a_docstring_is_told_of_it_unless_the_script_is
         (LAST.replace("no gradient", "a gradient of zero"), False),
         (LAST.replace("returned.", "returned, on the CPU alone."), True),
         (LAST.replace("ties,", "ties, if stable is set,"), False),
+        (LAST.replace("returned.", "returned. Keyword args:"), False),
         ("Finds a maximum.", True),
         ("", True),
     ],

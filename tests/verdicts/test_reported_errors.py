@@ -686,3 +686,14 @@ def test_a_keyword_that_a_release_lacks_is_no_rewording_of_an_error_from_the_sam
     bug = raises("ValueError", "range() arg 3 must not be zero", inside="f")
     row = following("exception", "ValueError: range() arg 3 must not be zero", [lacks, bug], script=script)
     assert verdicts(row) == "unsupported fail"
+
+
+def test_a_keyword_that_is_not_there_yet_is_not_offered_as_a_bug_that_shows_nowhere():
+    lacks = raises("TypeError", "f() got an unexpected keyword argument 'bias'")
+    script = "import torch\nx = 1\ntorch.f(x, bias=False)\n"
+    assert "fixed" not in following("exception", "KeyError: 'a'", [lacks, PASS], script=script).answer
+
+
+def test_an_error_that_comes_and_goes_may_be_that_of_a_nightly():
+    said = following("exception", "KeyError: 'a'", [CHECK, PASS, FAIL, PASS]).answer
+    assert "which may be this bug's" in said and "it was fixed" not in said

@@ -583,3 +583,11 @@ def test_an_expected_tensor_of_bytes_is_the_same_as_booleans():
     truth = [prints("tensor([1.])"), prints("tensor([0, 1], dtype=torch.uint8)"), prints("tensor([False,  True])")]
     row = following("output", "tensor([1.])", truth, expected="tensor([0, 1], dtype=torch.uint8)")
     assert verdicts(row) == "fail pass pass"
+
+
+@pytest.mark.parametrize(
+    ("older", "verdict"), [("in nan\ntensor(nan)", "inconclusive"), ("in nan\ntensor(1.)", "pass")]
+)
+def test_an_older_release_with_a_nan_of_its_own_does_not_date_a_pasted_one(older, verdict):
+    pasted = "in nan\ntensor([nan, 1.])"
+    assert verdicts(following("output", pasted, [prints(older), prints(pasted)])) == f"{verdict} fail"

@@ -244,12 +244,21 @@ class ByOutput(BySymptom):
             return Result("inconclusive", f"{prints}: within 1% of the report, so hardly a fix", other=True)
         if not self._after_symptom(position) and self._has_the_largest_for_inf(run):  # later, it may be the fix
             return Result("inconclusive", f"{prints}, which may be the reported inf in another form", other=True)
+        if not self._after_symptom(position) and self._has_another_nan(run):
+            return Result("inconclusive", f"{prints}, which has a nan too", other=True)
         has_other_residues = self._has_other_residues(run)
         if has_other_residues and digits.has_residues(self._wrong[0]):
             return Result("inconclusive", f"{prints}: if those should be zero, the bug is still there", other=True)
         if has_other_residues and self._evidence.traits.uses_random:  # so an exact zero may be chance
             return Result("inconclusive", f"{prints}, which may be the reported zeros but for rounding", other=True)
         return Result("pass", prints)
+
+    def _has_another_nan(self, run: Reading) -> bool:
+        """Where the paste has one, and beyond those in the pasted lines that it prints, such as an input's."""
+        (lines, same), output = self._wrong, run.outcome.stdout
+        with_nan = [line for line in lines if "nan" in line]
+        kept = sum(line.count("nan") for line in with_nan if matching.times_printed([line], output, same))
+        return bool(with_nan) and sum(line.count("nan") for line in lines_of(output)) > kept
 
     def _has_the_largest_for_inf(self, run: Reading) -> bool:
         """A kernel may use either for "nothing found"."""
