@@ -14,6 +14,7 @@ _ACCELERATOR = re.compile(r"(?i)cuda|cudnn|cublas|triton|nvidia|rocm|\b(gpus?|mp
 # From here on a report describes its machine, and names CUDA whatever the bug.
 _MACHINE = re.compile(r"(?im)^[^\w\n]*(Collecting environment information|PyTorch version\b.*:)")
 _OPTIMIZER = re.compile(r"(torch\.)?optim\.[A-Z]\w+|Adam|AdamW|SGD")
+_SCHEDULER = re.compile(r"([\w.]+\.)?(\w+LR|CosineAnnealingWarmRestarts|ReduceLROnPlateau)")
 _MUCH_ALIKE = 0.75
 _MOST_TYPOS = 10  # with more undefined names, the code is a fragment
 _FULL_NAME = re.compile(r"(?<![\w./])((?:torch|functorch)(?:\.[a-z_]\w*){0,6})\.(\w+)\b(?!\.\w)")
@@ -54,6 +55,18 @@ def with_parameters(script: str, changes: list[str]) -> str:
     lacking = [node for node, name in zip(given, names, strict=True) if name in only_given]
     changes += [f"Gave the optimizer one parameter for the undefined {ast.unparse(node)}." for node in lacking]
     return rewrite(script, lacking, lambda *_: "[torch.nn.Parameter(torch.ones(1))]")
+
+
+def with_optimizer(script: str, changes: list[str]) -> str:
+    """A report on a scheduler may leave out even that. Its rate is made up, so no pasted output would match."""
+    tree, needs_stand_ins = parse_any(script)
+    calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    given = {dotted(call.args[0]) for call in calls if call.args and _SCHEDULER.fullmatch(dotted(call.func))}
+    lacking = given & {use.id for use in unknown(tree)} if given and not needs_stand_ins else set()
+    for name in sorted(lacking):
+        changes.append(f"Made the undefined {name} an SGD with one parameter and lr=0.1, for the scheduler.")
+        script = insert(script, f"{name} = torch.optim.SGD([torch.nn.Parameter(torch.ones(1))], lr=0.1)", changes)
+    return script
 
 
 def with_named_imports(script: str, report: str, changes: list[str]) -> str:

@@ -247,6 +247,8 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
     script = call_tests(add_last_step(intake.script, draft.script, symptom, changes), changes)
     if symptom:  # it will show whether the CPU was meant
         script = gaps.with_device(script, words, changes)
+    if not (symptom and symptom.kind == "output"):
+        script = gaps.with_optimizer(script, changes)
     script = gaps.with_parameters(script, changes)
     script = gaps.with_named_imports(script, words, changes)
     script = gaps.with_own_superclass(script, changes)

@@ -101,6 +101,8 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     place = evidence.shown.index(error) if error else 0
     earlier = [each.text for each in said if each.section != "expected" and each.follows <= place]
     opening = [text for text in earlier if len(text.split()) > 4 or text is earlier[0]][:2]
+    if not error and _opens_on_running_out(evidence.opening, tree):
+        return Symptom("exception", "out of memory")
     if stopped := _crash_or_hang(opening if error else facts):
         return stopped
     if error:
@@ -121,8 +123,17 @@ def _choose(evidence: Evidence, tree: ast.Module, output: Symptom | None) -> Sym
     return output or _mentioned_exception(seen, said) or (warning if is_only_news else None) or _wished_away(said)
 
 
+def _opens_on_running_out(opening: list[str], tree: ast.Module) -> bool:
+    """Of the host's memory, and at once: a leak is better measured."""
+    is_told = any(any(wording.claims(wording.OUT_OF_MEMORY, text)) for text in opening)
+    return is_told and not re.search(r"(?i)leak|cuda|gpu", " ".join([*opening, ast.unparse(tree)]))
+
+
 def _with_message(error: str, facts: list[str]) -> str:
-    """A traceback that breaks off gives only a class, and the title may have the words."""
+    """A traceback that breaks off gives only a class or an assert's condition, and the title may have the words."""
+    is_a_condition = re.search(r"[=!]=|&&|\|\|", error) and not INTERNAL_ASSERT.found_in(error)
+    if is_a_condition and any(map(_AN_INTERNAL_ASSERT.search, facts[:1])):
+        return f"{error} INTERNAL ASSERT FAILED"
     said = (found[0] for text in facts[:1] for found in wording.claims(_PLAINLY_A_MESSAGE, text))
     return ": ".join([error, *itertools.islice(said, 1)]) if _NAMED_ERROR.fullmatch(error) else error
 

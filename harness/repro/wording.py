@@ -87,6 +87,7 @@ HANG = re.compile(
     r"|\bfreezes\b(?! (the|all|a)\b)|\b(infinite|endless) loop|\b(runs|blocks|waits|loops|spins) (forever|indefinitely)"
     r"|\bnever (returns|finishes|terminates|ends|exits|completes|comes back)\b(?! (an?|the|any)\b)"
 )
+OUT_OF_MEMORY = re.compile(r"(?i)\bout[- ]of[- ]memory\b|\bOOM\b|\bprocess (gets?|got|is|was) killed\b")
 WRONG_VALUE = re.compile(
     r"(?i)\b(wrong|incorrect|garbage|bogus|inaccurate|different|inconsistent|unexpected)(ly)? (\w+ )?"
     r"(results?|values?|outputs?|answers?|gradients?|numbers?)\b|\b(is|are) (wrong|incorrect)\b"

@@ -200,7 +200,7 @@ def which_errors(evidence: Evidence, history: History, edges: Sequence[Edge]) ->
     elif _is_an_earlier_check(edges[-1]):
         doubt = f"If torch is right to refuse the script at an earlier line, {name(edges[-1][1].column)} has the fix"
     elif _all_end_before_the_report(history, edges):
-        doubt = "That error is gone by the reported release, so it is not the bug, unless its loss is"
+        doubt = "That error is gone by the reported release, so it is not the bug, unless the report wants it back"
     return [f"{doubt}: {_last_few(errors)}."]
 
 

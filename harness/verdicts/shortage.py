@@ -1,6 +1,7 @@
 """Running out of memory: the machine's fault, unless it is what the report is about."""
 
 import re
+import signal
 
 from harness.knowledge.messages import OUT_OF_MEMORY
 from harness.values.devices import CPU
@@ -16,7 +17,8 @@ _TOLD = re.compile(rf"{OUT_OF_MEMORY.pattern}|^MemoryError|\bout of memory|\bTri
 def ran_out(outcome: Outcome) -> bool:
     raised = outcome.raised
     is_refused = raised is not None and ("MemoryError" in raised.types or OUT_OF_MEMORY.found_in(raised.message))
-    return is_refused or outcome.limit == "memory"
+    is_killed = outcome.code == -signal.SIGKILL and not outcome.limit  # as the kernel does it
+    return is_refused or is_killed or outcome.limit == "memory"
 
 
 def is_the_symptom(symptom: Symptom | None) -> bool:

@@ -152,7 +152,8 @@ def _setups(evidence: Evidence, history: History) -> str:
     if (numpy := info.packages.get("numpy")) != theirs.get("numpy", numpy):
         differences.append(f"numpy {theirs['numpy']} (here {numpy})")
     differences += reporter.other_system(evidence)
-    differences += [f"a GPU ({theirs['gpu']})"] if "gpu" in theirs and cell.mode.device != "cuda" else []
+    if "gpu" in theirs and cell.mode.device != "cuda" and evidence.traits.mentions_cuda:
+        differences.append(f"a GPU ({theirs['gpu']})")
     unknown = _unknown_python(evidence, history, cell) + "".join(
         f" The bug may need {package}, which torch uses if it is installed: try --with {package}."
         for package in packages.would_use(evidence.question.repro.script, info)

@@ -3,6 +3,7 @@
 import itertools
 from collections import Counter
 
+from harness.knowledge.messages import INTERNAL_ASSERT
 from harness.verdicts import shortage
 from harness.verdicts.absence import OF_OPERATORS, by_an_operator, by_own_check
 from harness.verdicts.cells import Judged
@@ -52,7 +53,8 @@ def always_refused(evidence: Evidence, history: History) -> str:
     if symptom.kind == "no error":
         return f"No release tried accepts the script. {raises} If the report asks for that error, none has the bug."
     is_a_check = failure.raised.types[0] in OF_OPERATORS and not failure.is_before(evidence.traits.last_step)
-    if not (symptom.kind == "crash" and is_a_check) or last_change_of_other_errors(history):
+    has_its_words = INTERNAL_ASSERT.found_in(symptom.text) and likeness(failure.raised.message, symptom.text) >= ALIKE
+    if not ((symptom.kind == "crash" or has_its_words) and is_a_check) or last_change_of_other_errors(history):
         return ""
     if evidence.question.repro.topic == "sanitizer":
         return f"No release tried fails as reported. {raises}"

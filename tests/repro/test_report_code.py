@@ -1019,3 +1019,10 @@ def test_lone_backticks_are_fences(take):
     quoted = "`\nTensor f(const Tensor& a) {\n  auto b = at::g(a);\n  return b;\n}\n`"
     script = take(f"## Bug\n\n`\nprint(torch.f(1))\n`\n\nIt is here:\n\n{quoted}\n", "issue.md").script
     assert "print(torch.f(1))" in script and "auto" not in script
+
+
+def test_a_scheduler_gets_an_optimizer_unless_its_rates_are_pasted(take):
+    code = fenced("s = torch.optim.lr_scheduler.StepLR(opt, 2)\nprint(s.get_lr())")
+    assert "opt = torch.optim.SGD(" in take(f"Odd:{code}", "issue.md").script
+    with pytest.raises(UsageError, match="'opt' is not defined"):
+        take(f"Odd:{code}Output:" + fenced("[0.05]"), "issue.md")

@@ -763,8 +763,20 @@ def test_a_title_may_call_the_text_of_an_exception_inaccurate(take):
         ("KeyError: Failed to find it in torch.f with torch.compile", "KeyError: Failed to find it"),
         ("TypeError: no dtype in torch.f", "TypeError: no dtype in torch.f"),
         ("f internal asserts on a view", "INTERNAL ASSERT FAILED"),
+        ("Process gets killed by torch.f", "out of memory"),
+        ("f hangs, or ends in an Out-of-Memory error", "out of memory"),
         ("torch.f - Tried to allocate 7.5 GiB", "Tried to allocate 7.5 GiB"),
     ],
 )
 def test_the_error_in_a_title(take, title, error):
     assert take(f"# {title}\n" + fenced("torch.f(1)"), "issue.md").header.symptom.text == error
+
+
+def test_a_leak_that_ends_out_of_memory_is_measured(take):
+    repro = take("# A memory leak in f leads to OOM\n" + fenced("torch.f(1)"), "issue.md")
+    assert (repro.header.symptom, repro.topic) == (None, "memory")
+
+
+def test_a_condition_under_the_title_of_an_internal_assert_is_that_assert(take):
+    report = "# An internal assert in f\n" + fenced("torch.f(1)\n# RuntimeError: r.layout() == kStrided")
+    assert take(report, "issue.md").header.symptom.text.endswith("kStrided INTERNAL ASSERT FAILED")

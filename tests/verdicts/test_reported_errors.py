@@ -666,10 +666,10 @@ def test_a_wild_size_may_be_older_than_the_allocators_error_for_it(good, words):
 
 def test_running_out_of_memory_fails_where_it_is_the_reported_error():
     refused = raises("RuntimeError", "DefaultCPUAllocator: can't allocate memory: you tried to allocate 99999 bytes.")
-    truth = [PASS, refused, Outcome(-9, limit="memory", seconds=1), CHECK]
+    truth = [PASS, refused, Outcome(-9, limit="memory", seconds=1), Outcome(-9, seconds=1), CHECK]
     row = following("exception", "RuntimeError: CUDA out of memory. Tried to allocate 9 GiB", truth)
-    assert verdicts(row) == "pass fail fail pass"
-    assert row.answer.startswith("The failure was introduced in 1.1.0 and fixed in 1.2.0")
+    assert verdicts(row) == "pass fail fail fail pass"
+    assert row.answer.startswith("The failure was introduced in 1.1.0 and fixed in 1.2.1")
     assert "With more, some of those may get through" in following("exception", "MemoryError", truth[1:3]).answer
     assert verdicts(following("exception", "KeyError: 'a'", truth[:3])) == "pass inconclusive inconclusive"
 
@@ -697,3 +697,10 @@ def test_a_keyword_that_is_not_there_yet_is_not_offered_as_a_bug_that_shows_nowh
 def test_an_error_that_comes_and_goes_may_be_that_of_a_nightly():
     said = following("exception", "KeyError: 'a'", [CHECK, PASS, FAIL, PASS]).answer
     assert "which may be this bug's" in said and "it was fixed" not in said
+
+
+def test_a_proper_error_with_the_words_of_a_nightlys_assert_is_not_that_bug():
+    words = "f: expected a strided result tensor, got a sparse layout"
+    proper = raises("RuntimeError", words)
+    said = following("exception", f"RuntimeError: INTERNAL ASSERT FAILED. {words}", [proper, proper]).answer
+    assert said.startswith("No release tried fails as reported") and "those do not have the bug" in said

@@ -21,6 +21,10 @@ class ByException(BySymptom):
             return 0.0
         if self._is_at_another_line(raised):
             return 0.0
+        if messages.INTERNAL_ASSERT.found_in(self._symptom.text) and not messages.INTERNAL_ASSERT.found_in(
+            raised.message
+        ):
+            return 0.0  # a proper error may keep the assert's own words
         # A script that is cut down from a failing test makes the same check in its own words.
         is_the_check = _FAILED_COMPARISON.match(self._symptom.text) and absence.by_own_check(raised)
         return max(matching.exception_likeness(self._symptom.text, raised), matching.ALIKE if is_the_check else 0)
