@@ -1,4 +1,4 @@
-"""A report of several calls that each crash. A check that is added for the first must not hide the rest."""
+"""A report of several calls that each crash, or each lack an error. A check for the first must not hide the rest."""
 
 import ast
 import re
@@ -12,8 +12,10 @@ _SEVERAL = re.compile(
 )
 
 
-def with_every_crash(script: str, report: str, symptom: Symptom | None, changes: list[str]) -> str:
-    if symptom is None or symptom.kind != "crash" or not _SEVERAL.search(report):
+def with_every_case(script: str, report: str, symptom: Symptom | None, changes: list[str]) -> str:
+    kind = symptom.kind if symptom else None
+    is_of_whole_scripts = len(re.findall(r"(?m)^import torch\s*$", script)) > 1
+    if not ((kind == "crash" and _SEVERAL.search(report)) or (kind == "no error" and is_of_whole_scripts)):
         return script
     tree, needs_stand_ins = parse_any(script)
     cases = [node for node in tree.body if _is_a_case(node)]
@@ -21,7 +23,8 @@ def with_every_crash(script: str, report: str, symptom: Symptom | None, changes:
     if not alone or needs_stand_ins:
         return script
     where = line_ranges(node.lineno for node in alone)
-    changes.append(f"The script goes on after an error at {where}, since the report has several calls that crash.")
+    fault = "crash" if kind == "crash" else "lack one"
+    changes.append(f"The script goes on after an error at {where}, since the report has several calls that {fault}.")
     return suppressing(script, alone, "Exception")
 
 

@@ -17,7 +17,7 @@ from harness import paths
 from harness.errors import UsageError
 from harness.repro import defaults, gaps, names, packages, spellings
 from harness.repro import header as headers
-from harness.repro.cases import with_every_crash
+from harness.repro.cases import with_every_case
 from harness.repro.forms import Intake, take_in
 from harness.repro.inputs import Inputs, folders_written_in
 from harness.repro.last_step import add_last_step, failing_code, missing_step
@@ -262,7 +262,7 @@ def _completed(draft: Repro, intake: Intake, changes: list[str]) -> str:
     script = spellings.with_optional_imports(script, words, changes)
     if not defaults.may_be_the_fix(symptom, intake.opening):
         script = defaults.with_old_defaults(script, intake.seen_on.bad, intake.opening, changes)
-    script = with_every_crash(script, words, symptom, changes)
+    script = with_every_case(script, words, symptom, changes)
     if not symptom and (idle := never_called(parse(script))):
         raise UsageError(f"the report's code defines {idle[0]}() and never calls it. Add a call, with its inputs")
     return script

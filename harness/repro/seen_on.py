@@ -19,6 +19,7 @@ RELEASE = (
 
 _IS = r"[\s*`'\":=]{1,24}"
 _EXAMPLE = r" \(e\.g\.[^)]{0,20}\)"  # the issue template's own
+_IN_BRACKETS = re.compile(r"([Tt]orch )\((\d\.\d+\.\d)\)")
 _FIELD = re.compile(
     rf"(?i)^\W{{0,8}}(?:py)?torch(?:_version|\W{{1,4}}version|\.__version__|(?=\W{{0,2}}:)){_IS}(?:stable )?" + RELEASE
 )
@@ -74,7 +75,7 @@ class SeenOn:
 def seen_on(report: Report) -> SeenOn:
     if report.is_bare:
         return SeenOn(None, None, {})
-    lines = [re.sub(_EXAMPLE, "", line[:LONGEST]).strip() for line in report.lines]
+    lines = [_IN_BRACKETS.sub(r"\1\2", re.sub(_EXAMPLE, "", line[:LONGEST])).strip() for line in report.lines]
     prose = [
         line for index, line in enumerate(lines) if index not in report.verbatim and not report.code[index].strip()
     ]

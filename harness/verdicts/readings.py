@@ -21,6 +21,7 @@ from harness.verdicts.failures import Failure, failure_of, signal_name, without_
 from harness.verdicts.pytest_runs import Split, last_words, tests_in
 from harness.verdicts.setup import Lack, lack_in
 
+CANNOT_BE_IMPORTED = "can't be imported beside it"
 _PROBLEMS: dict[str, Verdict] = {"setup": "error", "unfit": "inconclusive", "unsupported": "unsupported"}
 _SIMULATOR_STARVED = re.compile(r"time limit|could not be translated")  # its load, or its compiler
 
@@ -194,7 +195,7 @@ def unless_broken_import(reading: Reading) -> Reading:
     is_misfit = module_of(importing[0]) in COMPANIONS and messages.BUILT_FOR_ANOTHER_TORCH.found_in(raised.message)
     if not (lacks_a_part or is_misfit):
         return reading
-    reason = f"{module_of(importing[0])} can't be imported beside it: {reading.failure.signature}"
+    reason = f"{module_of(importing[0])} {CANNOT_BE_IMPORTED}: {reading.failure.signature}"
     return Reading(reading.observation, reading.fidelity, undecided="inconclusive", reason=reason)
 
 

@@ -108,7 +108,7 @@ def may_need_a_debug_build(evidence: Evidence, history: History) -> str:
     symptom = evidence.question.symptom
     if symptom is None or history.seen or history.broken or not INTERNAL_ASSERT.found_in(symptom.text):
         return ""
-    if history.reported is not None:  # a build from source has a version of its own
+    if undecided.is_of_a_wheel(evidence, history):
         return ""
     got_somewhere = any(cell.shown.clean or cell.decided or cell.other_failure for cell in history.cells)
     if not got_somewhere or undecided.out_of_memory(history):

@@ -11,6 +11,7 @@ from harness.verdicts.evidence import Evidence
 from harness.verdicts.failures import same_failure
 from harness.verdicts.history import Edge, History
 from harness.verdicts.matching import ALIKE, likeness
+from harness.verdicts.readings import CANNOT_BE_IMPORTED
 from harness.verdicts.story import listed, name, where
 
 _MUCH_LONGER = 5  # times as long as it took to fail
@@ -53,8 +54,9 @@ def always_refused(evidence: Evidence, history: History) -> str:
     if symptom.kind == "no error":
         return f"No release tried accepts the script. {raises} If the report asks for that error, none has the bug."
     is_a_check = failure.raised.types[0] in OF_OPERATORS and not failure.is_before(evidence.traits.last_step)
-    has_its_words = INTERNAL_ASSERT.found_in(symptom.text) and likeness(failure.raised.message, symptom.text) >= ALIKE
-    if not ((symptom.kind == "crash" or has_its_words) and is_a_check) or last_change_of_other_errors(history):
+    is_no_debug_assert = is_of_a_wheel(evidence, history) or likeness(failure.raised.message, symptom.text) >= ALIKE
+    is_ruled_out = symptom.kind == "crash" or (INTERNAL_ASSERT.found_in(symptom.text) and is_no_debug_assert)
+    if not (is_ruled_out and is_a_check) or last_change_of_other_errors(history):
         return ""
     if evidence.question.repro.topic == "sanitizer":
         return f"No release tried fails as reported. {raises}"
@@ -66,6 +68,11 @@ def always_refused(evidence: Evidence, history: History) -> str:
     )
 
 
+def is_of_a_wheel(evidence: Evidence, history: History) -> bool:
+    """Whether the report is of a release or a nightly. A build from source has a version of its own."""
+    return history.reported is not None or ".dev" in (evidence.question.reported_release or "")
+
+
 def out_of_memory(history: History) -> list[Judged]:
     """The newest releases that have what the script uses, for as long as each runs out of it."""
     ran = [cell for cell in history.cells if cell.shown.ran and cell.verdict != "unsupported"]
@@ -74,7 +81,7 @@ def out_of_memory(history: History) -> list[Judged]:
 
 def _newest_that_stop_alike(history: History) -> list[Judged]:
     """Where every run failed. The oldest releases mostly lack what the script uses, which is no news."""
-    cells = _up_to_a_removal(history)
+    cells = [cell for cell in _up_to_a_removal(history) if not _is_a_broken_import(cell)]
     newest = cells[-1].shown.failure if cells else None
     if newest is None or not all(cell.shown.failure or cell.verdict == "unsupported" for cell in cells):
         return []
@@ -86,6 +93,10 @@ def _newest_that_stop_alike(history: History) -> list[Judged]:
         return failure.signature == newest.signature or likeness(failure.signature, newest.signature) >= ALIKE
 
     return [*itertools.takewhile(is_alike, reversed(cells))][::-1]
+
+
+def _is_a_broken_import(cell: Judged) -> bool:
+    return CANNOT_BE_IMPORTED in (cell.reason or "")
 
 
 def _up_to_a_removal(history: History) -> list[Judged]:

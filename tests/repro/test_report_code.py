@@ -1026,3 +1026,9 @@ def test_a_scheduler_gets_an_optimizer_unless_its_rates_are_pasted(take):
     assert "opt = torch.optim.SGD(" in take(f"Odd:{code}", "issue.md").script
     with pytest.raises(UsageError, match="'opt' is not defined"):
         take(f"Odd:{code}Output:" + fenced("[0.05]"), "issue.md")
+
+
+@pytest.mark.parametrize(("second", "goes_on"), [("import torch\ntorch.g(0)", True), ("torch.g(0)", False)])
+def test_a_check_for_one_script_that_lacks_an_error_does_not_hide_the_next(take, second, goes_on):
+    report = "These should raise an error." + fenced("import torch\ntorch.f(0)") + fenced(second)
+    assert any("goes on after an error" in change for change in take(report, "issue.md").changes) == goes_on

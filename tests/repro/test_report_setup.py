@@ -313,3 +313,7 @@ def test_a_system_beside_the_release_is_the_reporters(take, line, system):
 
 def test_a_build_that_opens_a_comment_is_the_release(take):
     assert take("Odd:" + fenced("# 1.8.1+cpu, python3.7\ntorch.f()"), "issue.md").header.bad == "1.8.1"
+
+
+def test_a_release_in_brackets(take):
+    assert take("I use the latest PyTorch (1.6.0) here." + fenced("torch.f()"), "issue.md").header.bad == "1.6.0"

@@ -3,10 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from harness.values.observation import Caught
+from harness.values.observation import Caught, Frame
 from harness.values.repro import Symptom
 from tests.support.histories import MISSING, PASS, answer, build, edges, prints, raises, verdicts
-from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, catching, following
+from tests.support.symptoms import CATCHES, CHECK, CRASH, EARLIER, HANG, SCRIPT, catching, following, through
 
 
 @pytest.mark.parametrize(("kind", "shown"), [("crash", CRASH), ("hang", HANG), ("no error", PASS)])
@@ -181,7 +181,7 @@ def test_an_internal_assert_that_no_wheel_shows_may_be_a_debug_builds(instead):
     assert "only by a debug build" in told and "do not have the bug" not in told
 
 
-@pytest.mark.parametrize(("bad", "is_offered"), [("1.1.0", False), ("1.1.0a0", True)])
+@pytest.mark.parametrize(("bad", "is_offered"), [("1.1.0", False), ("1.1.0.dev20190301", False), ("1.1.0a0", True)])
 def test_a_debug_build_is_not_offered_for_a_report_of_a_release(bad, is_offered):
     told = following("exception", "RuntimeError: index < size INTERNAL ASSERT FAILED", [PASS, PASS], bad=bad).answer
     assert ("debug build" in told) == is_offered
@@ -337,3 +337,11 @@ def test_an_illegal_instruction_that_shows_nowhere_may_need_the_reporters_proces
 def test_a_wild_size_at_another_line_before_a_crash_may_be_that_bugs():
     said = following("crash", "", [PASS, raises("RuntimeError", "std::bad_alloc", line=4), CRASH]).answer
     assert "Other changes, which may be this bug's" in said
+
+
+def test_a_proper_error_rules_out_a_nightlys_assert_past_a_package_that_cannot_be_imported():
+    importing = Frame("site-packages/functorch/__init__.py", 1, "<module>")
+    misfit = through(raises("RuntimeError", "This binary is not compatible with the PyTorch installation"), importing)
+    pasted = "RuntimeError: index < size INTERNAL ASSERT FAILED"
+    told = following("exception", pasted, [CHECK, misfit, CHECK], bad="1.0.0.dev20181101").answer
+    assert "From 1.0.0 to 1.1.1, line 3 raises" in told and "those do not have the bug" in told
