@@ -4,7 +4,7 @@ import ast
 import re
 
 from harness.repro import names, statements
-from harness.repro.printed import ERROR_NAME, SCRIPT_MARKER
+from harness.repro.printed import ERROR_NAME, SCRIPT_MARKER, TRACEBACK
 from harness.repro.reach import compiled_in_vain, never_called
 from harness.repro.syntax import dotted, parse, try_parse
 from harness.values.repro import Symptom
@@ -38,13 +38,24 @@ def add_last_step(script: str, report: str, symptom: Symptom | None, changes: li
 
 
 def missing_step(script: str, report: str, opening: str) -> str:
-    """What the script lacks: the part of torch that the traceback begins in, or all that the report opens on."""
+    """What the script lacks: the part of torch that the traceback begins in, a use, or all that the report opens on."""
     frame = _TORCHS_FRAME.search(report)
     if frame and frame[1] in _WAYS_IN and not re.search(_WAYS_IN[frame[1]], script):
         return f"torch.{frame[1]}"
+    if unused := _made_in_vain(script, report):
+        return unused
     named = [] if frame else _PUBLIC_FUNCTION.findall(opening)
     code = _plain(ast.unparse(parse(script))) if named else ""
     return named[0] if named and all(_plain(name.rpartition(".")[2]) not in code for name in named) else ""
+
+
+def _made_in_vain(script: str, report: str) -> str:
+    """The object that the script ends by making, where the pasted traceback is not of making one."""
+    match parse(script).body[-1]:
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.Call(func=maker)):
+            is_an_object = re.fullmatch(r"([\w.]+\.)?(?!\w*Tensor$)[A-Z]\w+", dotted(maker))
+            return name if is_an_object and TRACEBACK.search(report) and "__init__" not in report else ""
+    return ""
 
 
 def failing_code(script: str, report: str) -> str:

@@ -780,3 +780,9 @@ def test_a_leak_that_ends_out_of_memory_is_measured(take):
 def test_a_condition_under_the_title_of_an_internal_assert_is_that_assert(take):
     report = "# An internal assert in f\n" + fenced("torch.f(1)\n# RuntimeError: r.layout() == kStrided")
     assert take(report, "issue.md").header.symptom.text.endswith("kStrided INTERNAL ASSERT FAILED")
+
+
+@pytest.mark.parametrize(("function", "step"), [("forward", "layer"), ("__init__", "")])
+def test_a_script_that_only_makes_a_layer_lacks_the_step_unless_making_it_fails(take, function, step):
+    trace = f'Traceback (most recent call last):\n  File "a.py", line 3, in {function}\nKeyError: 1'
+    assert take("Odd:" + fenced("layer = torch.nn.Linear(1, 1)") + fenced(trace), "issue.md").missing_step == step
